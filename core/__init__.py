@@ -1,0 +1,1 @@
+"""What every layer shares. Runs without ROS, a simulator or a robot."""

@@ -1,0 +1,3 @@
+from foal.console.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Backends: what the driver reads state from and writes commands to."""

@@ -1,0 +1,1 @@
+"""One module per node, and the graph that joins them."""

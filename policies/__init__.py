@@ -1,0 +1,1 @@
+"""What plans, learns or acts. Sees arrays, never a device or a simulator."""

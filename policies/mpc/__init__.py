@@ -1,0 +1,1 @@
+"""Sampling model-predictive control on a learned model."""

@@ -1,0 +1,1 @@
+"""What hosts nodes, and the client that talks to them."""
