@@ -1,0 +1,141 @@
+"""Every topic's value survives the wire, and public ones use the fields that stock tools expect."""
+
+import math
+from dataclasses import asdict, is_dataclass
+
+import numpy as np
+import pytest
+
+pytest.importorskip("rclpy")
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from geometry_msgs.msg import Twist, TwistStamped, Vector3
+from rclpy.serialization import deserialize_message, serialize_message
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray, Header, MultiArrayDimension, MultiArrayLayout, String
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+
+from foal.core import topics as t
+from foal.core import values as v
+from foal.core.part import Topic
+from foal.runtime.ros.codecs import codec_for
+from foal.runtime.settings import RosConfig
+
+STAMP_S = 1_798_884_000.002
+NAMES = ("FL_hip_joint", "FL_thigh_joint")
+PAIR, XYZ, WXYZ = np.array([0.1, -0.2]), np.array([1.0, 2.0, 3.0]), np.array([0.8, 0.2, 0.4, -0.4])
+MATRIX = np.arange(6.0).reshape(3, 2).T  # not contiguous
+ODOMETRY = v.Odometry(STAMP_S, XYZ, WXYZ, 2 * XYZ, 3 * XYZ)
+EXAMPLES = {
+    t.JOINT_STATES: v.Joints(STAMP_S, NAMES, PAIR, 2 * PAIR, 3 * PAIR),
+    t.IMU: v.Imu(STAMP_S, WXYZ, XYZ, 2 * XYZ),
+    t.JOINT_COMMAND: v.JointCommand(STAMP_S, "lab/tool", "stand", NAMES, PAIR, np.zeros(0)),
+    t.ODOM: ODOMETRY,
+    t.GROUND_TRUTH: ODOMETRY,
+    t.CMD_VEL: v.Velocity(1, -0.2, 0.3),
+    t.JOY: v.Pad((0.5, -1.0), (0, 1, 0)),
+    t.MODE: v.Mode.GETTING_UP,
+    t.DIAGNOSTICS: v.Status("driver", v.Level.WARN, "too warm", {"temperature_c": 71.5}),
+    t.PUSH: v.Push(XYZ, 2 * XYZ, in_base=True),
+    t.FOOT_FORCES: v.FootForces(np.array([20, 31, 0, 44], np.float32)),
+    t.INTENT: v.Intent(v.Mode.RISING, -math.inf),
+    t.DRIVER_STATE: v.DriverState(v.Mode.FAULTED, STAMP_S, "tilted 70°", False),
+    t.EXECUTOR_STATE: v.ExecutorState(v.Mode.WALKING, True, False, 12.5, ""),
+    t.PLANNER_STATE: v.PlannerState(True, False, 3),
+    t.PLAN_REQUEST: v.PlanRequest(7, XYZ, MATRIX, np.zeros(0), 0.3, True, 0.012),
+    t.PLAN: v.Plan(7, 9, MATRIX),
+    t.TRIAL: v.Trial(2, 1.5, v.Velocity(0.5, 0.0, -1.0), 0.25),
+    t.STEPS: v.Steps(2, v.Outcome.FELL, {"state": MATRIX, "time_s": PAIR, "none": MATRIX[:0]}),
+    t.WEIGHTS: v.Weights(4, {"w": MATRIX.astype(np.float32), "b": PAIR}),
+}
+TOPICS = [topic for topic in vars(t).values() if isinstance(topic, Topic)]
+
+
+def codec(topic, namespace="/go2_a", **settings):
+    return codec_for(topic, namespace, RosConfig(**settings))
+
+
+def encoded(topic):
+    """The message that a stock subscriber would get."""
+    sender = codec(topic)
+    return deserialize_message(
+        serialize_message(sender.encode(EXAMPLES[topic])), type(sender.message)
+    )
+
+
+@pytest.mark.parametrize("topic", TOPICS, ids=lambda topic: topic.name)
+def test_a_value_comes_back_unchanged_in_the_declared_type(topic):
+    message, sent = encoded(topic), EXAMPLES[topic]
+    received = codec(topic).decode(message)
+    assert f"{type(message).__module__.split('.')[0]}/{type(message).__name__}" == topic.ros_type
+    assert type(received) is topic.carries
+    np.testing.assert_equal(*[asdict(x) if is_dataclass(x) else x for x in (received, sent)])
+
+
+def test_whole_numbers_flags_and_outcomes_keep_their_types():
+    request = codec(t.PLAN_REQUEST).decode(encoded(t.PLAN_REQUEST))
+    assert (type(request.step), type(request.stopping)) == (int, bool)
+    assert codec(t.STEPS).decode(encoded(t.STEPS)).outcome is v.Outcome.FELL
+
+
+def test_a_reused_message_follows_a_change_of_shape():
+    plans = codec(t.PLAN)
+    plans.encode(v.Plan(0, 1, np.zeros((3, 2))))
+    assert plans.decode(plans.encode(v.Plan(0, 1, MATRIX))).actions.shape == (2, 3)
+
+
+def test_public_messages_use_the_standard_fields():
+    imu, odometry, joints = encoded(t.IMU), encoded(t.ODOM), encoded(t.JOINT_STATES)
+    assert imu.header.stamp.sec == 1_798_884_000
+    assert imu.header.stamp.nanosec == pytest.approx(2_000_000, abs=250)
+    assert (imu.orientation.w, imu.orientation.z) == (0.8, -0.4)
+    assert (imu.angular_velocity.y, imu.linear_acceleration.z) == (2.0, 6.0)
+    assert (odometry.header.frame_id, odometry.child_frame_id) == ("odom", "base_link")
+    assert (odometry.twist.twist.linear.x, odometry.twist.twist.angular.z) == (2.0, 9.0)
+    assert (joints.position[1], joints.velocity[1]) == (-0.2, -0.4)
+    assert encoded(t.JOINT_COMMAND).header.frame_id == "lab/tool/stand"
+    assert encoded(t.MODE).data == "getting_up"
+
+
+def test_cmd_vel_is_stamped_by_setting():
+    stamped = codec(t.CMD_VEL, stamped_cmd_vel=True)
+    twist = Twist(linear=Vector3(x=0.5, y=0.1), angular=Vector3(z=-1.0))
+    assert isinstance(stamped.message, TwistStamped)
+    assert stamped.decode(TwistStamped(twist=twist)) == (0.5, 0.1, -1.0)
+
+
+def test_diagnostics_of_other_robots_and_programs_are_passed_over():
+    ours = encoded(t.DIAGNOSTICS)
+    assert (ours.status[0].name, ours.status[0].level) == ("/go2_a/driver", DiagnosticStatus.WARN)
+    assert codec(t.DIAGNOSTICS, namespace="").decode(ours) is None
+    assert codec(t.DIAGNOSTICS).decode(DiagnosticArray(status=[DiagnosticStatus()])) is None
+
+
+def trajectory(frame_id, points):
+    return JointTrajectory(
+        header=Header(frame_id=frame_id), points=[JointTrajectoryPoint()] * points
+    )
+
+
+def numbers(count, **sizes):
+    dimensions = [MultiArrayDimension(label=label, size=size) for label, size in sizes.items()]
+    return Float64MultiArray(layout=MultiArrayLayout(dim=dimensions), data=[0.0] * count)
+
+
+@pytest.mark.parametrize(
+    ("topic", "message", "cause"),
+    [
+        (t.JOINT_COMMAND, trajectory("me/stand", 0), "0 points"),
+        (t.JOINT_COMMAND, trajectory("me/stand", 2), "2 points"),
+        (t.JOINT_COMMAND, trajectory("base_link", 1), "SOURCE/GAIN_SET"),
+        (t.JOINT_STATES, JointState(name=["a"], position=[0.0]), "for each name"),
+        (t.CMD_VEL, Twist(linear=Vector3(x=math.nan)), "NaN"),
+        (t.TRIAL, String(data="{"), "JSON"),
+        (t.TRIAL, String(data='{"number": 1}'), "duration_s"),
+        (t.PLAN, numbers(1, from_step=1), "no field start_step"),
+        (t.PLAN, numbers(3, from_step=1), "it has 3"),
+    ],
+)
+def test_a_malformed_message_is_refused_with_the_cause(topic, message, cause):
+    with pytest.raises(ValueError, match=cause):
+        codec(topic).decode(message)
