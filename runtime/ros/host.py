@@ -15,6 +15,8 @@ from foal.runtime.settings import RosConfig
 from foal.runtime.stop import StopRequest
 from foal.runtime.terminal import Log
 
+LINGER_S = 0.05  # a reader that hears of a node's exit first discards its last messages
+
 
 def host(
     part: Part, namespace: str, config: RosConfig, ticker: Ticker, stop: StopRequest, urgent: bool
@@ -37,6 +39,7 @@ def host(
                 loop.tick(stop)
         finally:
             part.close()  # before all else: this is what leaves the motors safe
+        time.sleep(LINGER_S)
 
 
 class _Loop:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from std_srvs.srv import Trigger
 
+from foal.core.errors import Stopped
 from foal.core.part import Inbox, Qos, Reply, Stop, Topic
 from foal.runtime.ros.port import Port
 from foal.runtime.settings import RosConfig
@@ -74,7 +75,9 @@ class RosLink:
     def _wait_for(self, result: Callable[[], T]) -> T:
         give_up_s = time.monotonic() + self._patience_s
         while not (value := result()):
-            if self._stop.level is not Stop.NO or time.monotonic() > give_up_s:
+            if self._stop.level is not Stop.NO:
+                raise Stopped
+            if time.monotonic() > give_up_s:
                 break
             time.sleep(0.002)
         return value
