@@ -1,10 +1,13 @@
 """Every topic's value survives the wire, and public ones use the fields that stock tools expect."""
 
 import math
+import struct
 from dataclasses import asdict, is_dataclass
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 pytest.importorskip("rclpy")
 
@@ -19,12 +22,14 @@ from foal.core import topics as t
 from foal.core import values as v
 from foal.core.part import Topic
 from foal.runtime.ros.codecs import codec_for
+from foal.runtime.ros.wire import WireCodec
 from foal.runtime.settings import RosConfig
 
 STAMP_S = 1_798_884_000.002
 NAMES = ("FL_hip_joint", "FL_thigh_joint")
 PAIR, XYZ, WXYZ = np.array([0.1, -0.2]), np.array([1.0, 2.0, 3.0]), np.array([0.8, 0.2, 0.4, -0.4])
 MATRIX = np.arange(6.0).reshape(3, 2).T  # not contiguous
+WORDS = st.text("aé/_", max_size=9)
 ODOMETRY = v.Odometry(STAMP_S, XYZ, WXYZ, 2 * XYZ, 3 * XYZ)
 EXAMPLES = {
     t.JOINT_STATES: v.Joints(STAMP_S, NAMES, PAIR, 2 * PAIR, 3 * PAIR),
@@ -57,31 +62,50 @@ def codec(topic, namespace="/go2_a", **settings):
 
 def encoded(topic):
     """The message that a stock subscriber would get."""
-    sender = codec(topic)
-    return deserialize_message(
-        serialize_message(sender.encode(EXAMPLES[topic])), type(sender.message)
+    message = codec(topic).encode(EXAMPLES[topic])
+    data = message if isinstance(message, bytes) else serialize_message(message)
+    return deserialize_message(data, codec(topic).kind)
+
+
+def decoded(topic, message):
+    """What foal makes of a stock publisher's message."""
+    receiver = codec(topic)
+    return receiver.decode(
+        serialize_message(message) if isinstance(receiver, WireCodec) else message
     )
 
 
 @pytest.mark.parametrize("topic", TOPICS, ids=lambda topic: topic.name)
 def test_a_value_comes_back_unchanged_in_the_declared_type(topic):
     message, sent = encoded(topic), EXAMPLES[topic]
-    received = codec(topic).decode(message)
+    received = decoded(topic, message)
     assert f"{type(message).__module__.split('.')[0]}/{type(message).__name__}" == topic.ros_type
     assert type(received) is topic.carries
     np.testing.assert_equal(*[asdict(x) if is_dataclass(x) else x for x in (received, sent)])
 
 
 def test_whole_numbers_flags_and_outcomes_keep_their_types():
-    request = codec(t.PLAN_REQUEST).decode(encoded(t.PLAN_REQUEST))
+    request = decoded(t.PLAN_REQUEST, encoded(t.PLAN_REQUEST))
     assert (type(request.step), type(request.stopping)) == (int, bool)
-    assert codec(t.STEPS).decode(encoded(t.STEPS)).outcome is v.Outcome.FELL
+    assert decoded(t.STEPS, encoded(t.STEPS)).outcome is v.Outcome.FELL
 
 
-def test_a_reused_message_follows_a_change_of_shape():
-    plans = codec(t.PLAN)
-    plans.encode(v.Plan(0, 1, np.zeros((3, 2))))
-    assert plans.decode(plans.encode(v.Plan(0, 1, MATRIX))).actions.shape == (2, 3)
+@given(st.lists(WORDS, max_size=5), WORDS, st.integers(0, 3), st.integers(0, 3))
+def test_joint_command_agrees_with_rclpy_at_every_alignment(names, source, positions, velocities):
+    point = JointTrajectoryPoint(positions=XYZ[:positions].tolist(), velocities=[0.5] * velocities)
+    header = Header(frame_id=f"{source}/stand")
+    message = JointTrajectory(header=header, joint_names=names, points=[point])
+    command = decoded(t.JOINT_COMMAND, message)
+    assert (command.source, command.names) == (source, tuple(names))
+    assert deserialize_message(codec(t.JOINT_COMMAND).encode(command), JointTrajectory) == message
+
+
+@pytest.mark.parametrize("topic", [t.JOINT_STATES, t.IMU, t.PLAN], ids=lambda topic: topic.name)
+def test_bytes_that_end_too_soon_are_refused(topic):
+    data = codec(topic).encode(EXAMPLES[topic])
+    for size in range(len(data)):
+        with pytest.raises((ValueError, struct.error)):
+            codec(topic).decode(data[:size])
 
 
 def test_public_messages_use_the_standard_fields():
@@ -100,7 +124,7 @@ def test_public_messages_use_the_standard_fields():
 def test_cmd_vel_is_stamped_by_setting():
     stamped = codec(t.CMD_VEL, stamped_cmd_vel=True)
     twist = Twist(linear=Vector3(x=0.5, y=0.1), angular=Vector3(z=-1.0))
-    assert isinstance(stamped.message, TwistStamped)
+    assert stamped.kind is TwistStamped
     assert stamped.decode(TwistStamped(twist=twist)) == (0.5, 0.1, -1.0)
 
 
@@ -138,4 +162,4 @@ def numbers(count, **sizes):
 )
 def test_a_malformed_message_is_refused_with_the_cause(topic, message, cause):
     with pytest.raises(ValueError, match=cause):
-        codec(topic).decode(message)
+        decoded(topic, message)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import rclpy
@@ -12,6 +13,7 @@ from foal.core.part import Qos, Topic
 from foal.runtime.address import Address
 from foal.runtime.ros import discovery
 from foal.runtime.ros.codecs import codec_for
+from foal.runtime.ros.wire import WireCodec
 from foal.runtime.settings import RosConfig
 
 _LATCHED = DurabilityPolicy.TRANSIENT_LOCAL
@@ -55,22 +57,22 @@ class Port:
         self._readers = []
         for topic in reads:
             codec, qos = codec_for(topic, address.namespace, config), _READER_QOS[topic.qos]
-            kind = type(codec.message)
-            reader = self.node.create_subscription(kind, topic.name, lambda _: None, qos)
-            self._readers.append((topic, reader.handle.take_message, kind, codec, qos.depth))
+            reader = self.node.create_subscription(codec.kind, topic.name, lambda _: None, qos)
+            take = partial(reader.handle.take_message, codec.kind, isinstance(codec, WireCodec))
+            self._readers.append((topic, take, codec, qos.depth))
         self._writers = {}
         for topic in writes:
             codec, qos = codec_for(topic, address.namespace, config), _WRITER_QOS[topic.qos]
-            writer = self.node.create_publisher(type(codec.message), topic.name, qos)
+            writer = self.node.create_publisher(codec.kind, topic.name, qos)
             self._writers[topic] = writer, codec
 
     def take(self) -> dict[Topic[Any], list[Any]]:
         """Every message that has arrived, oldest first."""
         messages: dict[Topic[Any], list[Any]] = {}
-        for topic, take, kind, codec, depth in self._readers:
+        for topic, take, codec, depth in self._readers:
             for _ in range(depth):  # bounded, so that a flood cannot keep the loop here
                 try:
-                    if (taken := take(kind, False)) is None:
+                    if (taken := take()) is None:
                         break
                     if (value := codec.decode(taken[0])) is not None:
                         messages.setdefault(topic, []).append(value)
