@@ -1,0 +1,170 @@
+"""From what a user asked for to a `Setup`. Everything is checked here, before anything moves."""
+
+import os
+import re
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from foal.core import plugins
+from foal.core.config import SHIPPED, Layer, read_layer, setting_layer, unknown, validate
+from foal.core.description import load_description
+from foal.core.errors import FoalError
+from foal.core.run import MANIFEST, Run
+from foal.nodes.graph import all_node_names
+from foal.nodes.setup import Settings, Setup
+from foal.nodes.skill import skill_of
+
+DEFAULT_ROBOT = "go2"
+
+
+@dataclass(frozen=True)
+class Options:
+    robot: str | None = None  # by default the run's, or else DEFAULT_ROBOT
+    backend: str = "sim"
+    run: tuple[Path, ...] = ()
+    mjcf: Path | None = None
+    namespace: str = ""
+    config: Path | None = None
+    set: tuple[str, ...] = ()
+    reward: str | None = None
+    nodes: tuple[str, ...] = ()
+    view: bool = False
+    device: str = "cpu"
+    seed: int | None = None
+    skill: str | None = None  # to learn
+    out: Path | None = None
+    from_run: Path | None = None
+
+
+def prepare(options: Options) -> Setup:
+    backend = plugins.load("backend", options.backend)
+    out = _out(options) if options.skill else None
+    resumed = Run(out) if out and (out / MANIFEST).exists() else None
+    run = _source(options, resumed)
+    skill = options.skill or (run.manifest.skill if run else None)
+
+    source = run.manifest.robot.get("source") if run else None
+    robot = load_description(options.robot or source or DEFAULT_ROBOT)
+    if run:
+        run.check_robot(robot)
+
+    layers = _layers(options)
+    backend_config = validate(backend.Config, layers, options.backend)
+    backend.check(robot, backend_config)
+    own = [Layer(layer.source, _without_plugins(layer)) for layer in layers]
+    setup = Setup(
+        robot=robot,
+        settings=validate(Settings, own),
+        backend=options.backend,
+        backend_config=backend_config.model_dump(mode="json"),
+        skill=skill,
+        weights=_weights(run, needed=run is not resumed),
+        out=out and out.resolve(),
+        reward=options.reward,
+        seed=_seed(options, resumed),
+        device=_device(options.device),
+        namespace=options.namespace,
+        nodes=options.nodes,
+        view=options.view,
+    )
+    _check_nodes(setup)
+    return _with_skill(setup, run, layers) if skill else setup
+
+
+def _out(options: Options) -> Path:
+    fresh = (Path("runs") / f"{options.skill}-{number}" for number in count(1))
+    out = options.out or next(path for path in fresh if not path.exists())
+    nearest = next(path for path in (out, *out.resolve().parents) if path.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise FoalError(f"--out {out}: {nearest} is not a folder that can be written to")
+    if out.exists() and not (out / MANIFEST).exists() and any(out.glob("[!.]*")):
+        raise FoalError(f"--out {out}: the folder holds other files. Name a new one, or a run")
+    return out
+
+
+def _source(options: Options, resumed: Run | None) -> Run | None:
+    """The run that the weights and the skill's settings come from."""
+    if options.skill and options.run:
+        raise FoalError("--run is for foal up. To learn on from a run, use --out or --from")
+    if len(options.run) > 1:
+        raise FoalError("--run: each of these runs would steer the legs, so give only one")
+    if resumed and options.from_run:
+        raise FoalError(f"--out {resumed.path} is already a run, and --from starts a new one")
+    if resumed and resumed.manifest.backend != options.backend:
+        raise FoalError(
+            f"{resumed.path}: learned on the {resumed.manifest.backend} backend. "
+            f"To go on with {options.backend}, start a new run with --from {resumed.path}"
+        )
+    path = options.from_run or next(iter(options.run), None)
+    run = Run(path) if path else resumed
+    if run and options.skill and run.manifest.skill != options.skill:
+        raise FoalError(f"{run.path}: a run of {run.manifest.skill}, not of {options.skill}")
+    if options.reward and not (run or options.skill):
+        raise FoalError("--reward needs a model to plan with: add --run RUN")
+    return run
+
+
+def _weights(run: Run | None, needed: bool) -> Path | None:
+    if run and (path := run.weights_path("best")).exists():
+        return path.resolve()
+    if run and needed:
+        raise FoalError(f"{run.path}: has no weights yet. Resume it with foal learn and --out")
+    return None
+
+
+def _seed(options: Options, resumed: Run | None) -> int:
+    if options.seed is None:
+        return resumed.manifest.seed if resumed else 0
+    if not 0 <= options.seed < 2**32:
+        raise FoalError(f"--seed {options.seed}: expected a number from 0 to {2**32 - 1}")
+    return options.seed
+
+
+def _device(device: str) -> str:
+    if device != "cpu":
+        if not (match := re.fullmatch(r"cuda(?::(\d+))?", device)):
+            raise FoalError(f"--device {device}: expected cpu, cuda or cuda:N")
+        import torch
+
+        if int(match[1] or 0) >= (found := torch.cuda.device_count()):
+            raise FoalError(f"--device {device}: torch {torch.__version__} sees {found} GPUs")
+    return device
+
+
+def _layers(options: Options) -> list[Layer]:
+    layers = [read_layer(SHIPPED / "gamepad.yaml")]
+    layers += [read_layer(options.config)] if options.config else []
+    layers += map(setting_layer, options.set)
+    if options.mjcf:
+        layers.append(Layer("--mjcf", {"sim": {"mjcf": options.mjcf.resolve()}}))
+    return layers
+
+
+def _without_plugins(layer: Layer) -> dict[str, object]:
+    theirs = {*plugins.installed("backend"), *plugins.installed("skill")}
+    for section in layer.tree:
+        if section not in (known := {*theirs, *Settings.model_fields}):
+            raise FoalError(f"{layer.source}: {unknown('section', section, known)}")
+    return {key: value for key, value in layer.tree.items() if key not in theirs and value}
+
+
+def _check_nodes(setup: Setup) -> None:
+    for name in setup.nodes:
+        if name not in (names := all_node_names(setup)):
+            raise FoalError(f"--nodes: {unknown('node', name, names)}")
+    if setup.view and setup.backend != "sim":
+        raise FoalError("--view shows the simulator, so it needs --backend sim")
+
+
+def _with_skill(setup: Setup, run: Run | None, layers: list[Layer]) -> Setup:
+    assert setup.skill
+    kind, name, learned_with = plugins.load("skill", setup.skill), setup.skill, None
+    if run:
+        stored = Layer(str(run.path / MANIFEST), {name: run.manifest.config.get(name)})
+        layers = [stored, *layers]
+        learned_with = validate(kind.Config, [*kind.defaults([stored]), stored], name)
+    config = validate(kind.Config, [*kind.defaults(layers), *layers], name)
+    setup = setup.model_copy(update={"skill_config": config.model_dump(mode="json")})
+    skill_of(setup).check(learned_with and learned_with.model_dump(mode="json"))
+    return setup

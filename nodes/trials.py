@@ -1,0 +1,47 @@
+"""Runs the learner's trials in the executor, which ends each one by itself."""
+
+import numpy as np
+
+from foal.core import topics
+from foal.core.part import Outbox
+from foal.core.protocols import LearnedController
+from foal.core.values import Arrays, Outcome, Steps, Trial
+
+BATCH_STEPS = 10
+LONGEST_S = 60.0
+
+
+class Trials:
+    def __init__(self, controller: LearnedController | None) -> None:
+        self._controller = controller
+        self.current: Trial | None = None
+        self._ends_s = 0.0
+        self._rows: list[Arrays] = []
+
+    def begin(self, trial: Trial, allowed: bool, now_s: float, outbox: Outbox) -> None:
+        sane = np.isfinite(trial.command).all() and 0 <= trial.exploration <= 1
+        if self._controller and allowed and sane and 0 < trial.duration_s <= LONGEST_S:
+            self.end(Outcome.INTERRUPTED, outbox)
+            self.current, self._ends_s = trial, now_s + trial.duration_s
+            self._controller.exploration = trial.exploration
+        else:
+            outbox.send(topics.STEPS, Steps(trial.number, Outcome.INTERRUPTED, {}))
+
+    def step(self, now_s: float, outbox: Outbox) -> None:
+        if self.current and self._controller:
+            self._rows += self._controller.take_steps()
+            if now_s >= self._ends_s:
+                self.end(Outcome.COMPLETED, outbox)
+            elif len(self._rows) >= BATCH_STEPS:
+                self._send(self.current, Outcome.RUNNING, outbox)
+
+    def end(self, outcome: Outcome, outbox: Outbox) -> None:
+        if self.current and self._controller:
+            self._rows += self._controller.take_steps()
+            self._send(self.current, outcome, outbox)
+            self.current = self._controller.exploration = None
+
+    def _send(self, trial: Trial, outcome: Outcome, outbox: Outbox) -> None:
+        rows, self._rows = self._rows, []
+        columns = {name: np.array([row[name] for row in rows]) for name in rows[0]} if rows else {}
+        outbox.send(topics.STEPS, Steps(trial.number, outcome, columns))

@@ -1,0 +1,123 @@
+"""The one blocking client of the daemon, over ROS or in lock-step."""
+
+from collections.abc import Callable
+from math import inf
+
+import numpy as np
+
+from foal.core import topics
+from foal.core.errors import FoalError, Stopped
+from foal.core.part import Every, Link
+from foal.core.run import Episode
+from foal.core.values import (
+    STILL,
+    Arrays,
+    ExecutorState,
+    Mode,
+    Outcome,
+    Steps,
+    Trial,
+    Velocity,
+    Weights,
+)
+
+READS = (topics.MODE, topics.EXECUTOR_STATE, topics.STEPS)
+WRITES = (topics.TRIAL, topics.WEIGHTS, topics.CMD_VEL, topics.DIAGNOSTICS)
+
+START_S = 300.0  # the first start on a small computer compiles for minutes
+MOVE_S = 20.0
+LOST_TRIAL_S = 3.0  # a trial that has not reported its end this long after it, never will
+
+
+class Robot:
+    def __init__(self, link: Link, patience_s: float = inf) -> None:
+        """`patience_s` is how long to wait for a person to put things right."""
+        self.link, self._patience_s = link, patience_s
+        self.mode: Mode | None = None
+        self.executor = ExecutorState(Mode.DAMPED, False, False, 0.0, "")
+        self.moving_s = 0.0  # time that the robot has spent moving since this client joined
+        self._counted_s = inf
+        self._trial: Trial | None = None
+        self._trials, self._batches, self._ends_s = 0, list[Steps](), 0.0
+
+    def poll(self) -> None:
+        """Let a moment pass, and take in the news. Raises Stopped on a shutdown."""
+        inbox = self.link.poll()
+        self.mode = inbox.latest(topics.MODE) or self.mode
+        for self.executor in inbox.all(topics.EXECUTOR_STATE):
+            self.moving_s += max(0.0, self.executor.moving_s - self._counted_s)
+            self._counted_s = self.executor.moving_s
+        if self._trial:
+            self._batches += [s for s in inbox.all(topics.STEPS) if s.trial == self._trial.number]
+        if inbox.stop:
+            raise Stopped
+
+    def wait_until(self, condition: Callable[[], bool], timeout_s: float) -> bool:
+        deadline_s = self.link.now_s() + timeout_s
+        self.poll()
+        while not condition() and self.link.now_s() < deadline_s:
+            self.poll()
+        return condition()
+
+    def wait_until_ready(self) -> None:
+        if not self.wait_until(lambda: self.executor.ready and self.mode is not None, START_S):
+            raise FoalError("the driver, executor and planner did not all answer")
+
+    def ask(self, service: str) -> None:
+        if not (reply := self.link.ask(service)).accepted:
+            raise FoalError(f"{service} was refused: {reply.reason}")
+
+    def stand(self) -> None:
+        self._reach("stand", Mode.STANDING)
+
+    def walk(self) -> None:
+        self._reach("walk", Mode.WALKING)
+
+    def lie_down(self) -> None:
+        self._reach("lie_down", Mode.DAMPED)
+
+    def drive(self, velocity: Velocity, seconds: float) -> bool:
+        """Stream a command. False as soon as the robot is not walking."""
+        due = Every(0.05)
+
+        def interrupted() -> bool:
+            if due(self.link.now_s()):
+                self.link.send(topics.CMD_VEL, velocity)
+            return self.mode is not Mode.WALKING
+
+        return not self.wait_until(interrupted, seconds - 1e-6)
+
+    def halt(self) -> None:
+        self.link.send(topics.CMD_VEL, STILL)
+
+    def send_weights(self, version: int, arrays: Arrays) -> None:
+        self.link.send(topics.WEIGHTS, Weights(version, arrays))
+
+    def wait_for_trials(self) -> None:
+        """Wait out a get-up, a pause or a fault. It never rearms the robot: a person does."""
+        if not self.wait_until(lambda: self.executor.takes_trials, self._patience_s):
+            raise FoalError(f"the robot needs a person: {self.executor.fault or 'it is paused'}")
+
+    def start_trial(self, command: Velocity, duration_s: float, exploration: float) -> None:
+        """The executor runs it, ends it and recovers from it, whatever becomes of this client."""
+        self._trials += 1
+        self._trial, self._batches = Trial(self._trials, duration_s, command, exploration), []
+        self._ends_s = self.link.now_s() + duration_s
+        self.link.send(topics.TRIAL, self._trial)
+
+    def finish_trial(self) -> Episode:
+        def outcome() -> Outcome:
+            return Outcome(self._batches[-1].outcome) if self._batches else Outcome.RUNNING
+
+        left_s = max(0.0, self._ends_s - self.link.now_s())
+        ended = self.wait_until(lambda: outcome() is not Outcome.RUNNING, left_s + LOST_TRIAL_S)
+        batches = [batch.columns for batch in self._batches if batch.columns]
+        names = batches[0] if batches else ()
+        columns = {name: np.concatenate([batch[name] for batch in batches]) for name in names}
+        return Episode(columns, outcome() if ended else Outcome.INTERRUPTED)
+
+    def _reach(self, service: str, mode: Mode) -> None:
+        self.ask(service)
+        if not self.wait_until(lambda: self.mode is mode, MOVE_S):
+            now = self.mode.value if self.mode else "silent"
+            raise FoalError(f"after {service}, the robot is {now}: {self.executor.fault}")

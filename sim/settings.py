@@ -1,0 +1,40 @@
+"""What can be set about the simulated robot and its ground."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, NonNegativeFloat
+
+from foal.core.config import Config
+from foal.core.description import Point
+
+Leg = Annotated[Literal["FL", "FR", "RL", "RR"], BeforeValidator(lambda leg: str(leg).upper())]
+
+
+class SensorConfig(Config):
+    """Noise is per sample. A bias is drawn once for each axis. Both are standard deviations."""
+
+    joint_noise_rad: NonNegativeFloat = 0.005
+    joint_speed_noise_rad_s: NonNegativeFloat = 0.3
+    torque_noise_nm: NonNegativeFloat = 0.2
+    attitude_noise_rad: NonNegativeFloat = 0.01
+    attitude_bias_rad: NonNegativeFloat = 0.005
+    gyro_noise_rad_s: NonNegativeFloat = 0.05
+    gyro_bias_rad_s: NonNegativeFloat = 0.002  # the IMU's yaw drifts at this rate too
+    acceleration_noise_m_s2: NonNegativeFloat = 0.2
+    acceleration_bias_m_s2: NonNegativeFloat = 0.1
+    imu_tilt_deg: float = Field(0, ge=-45, le=45)  # mounted askew, in roll and pitch equally
+    foot_noise_counts: NonNegativeFloat = 2
+    foot_drift_counts: NonNegativeFloat = 1  # of each offset, per √s
+    dead_feet: list[Leg] = []  # noqa: RUF012
+
+
+class SimConfig(Config):
+    mjcf: Path | None = None
+    delay_s: float = Field(0.01, ge=0, le=0.2)  # from the driver to the motors
+    jitter_s: float = Field(0, ge=0, le=0.2)  # each command's delay varies by up to this, either way
+    friction: float | None = Field(None, gt=0, le=5)  # of the feet; None keeps the model's
+    payload_kg: float = Field(0, ge=0, le=100)
+    payload_at_m: Point = (0, 0, 0.08)
+    push_s: float = Field(0.1, gt=0, le=10)  # how long one sim/push acts
+    sensors: SensorConfig = SensorConfig()

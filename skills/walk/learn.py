@@ -1,0 +1,152 @@
+"""Random actions first. Then each trial runs under the planner while the earlier ones are fitted."""
+
+from copy import deepcopy
+
+import numpy as np
+import torch
+
+from foal.core.protocols import Task
+from foal.core.run import Episode, read_arrays
+from foal.core.values import STILL, Arrays, Outcome, Velocity
+from foal.nodes.setup import Setup
+from foal.nodes.skill import Context
+from foal.policies.mpc import observation as seen
+from foal.policies.mpc.fit import Fitter
+from foal.policies.mpc.network import Network
+from foal.skills.walk.problem import WalkProblem
+from foal.skills.walk.settings import WalkConfig
+
+ENDING_S = 3.2  # kept back from the budget, for slowing to a stand and lying down
+SHORTEST_TRIAL_S = 0.5
+
+
+def untrained(problem: WalkProblem, config: WalkConfig, seed: int) -> Network:
+    torch.manual_seed(seed)
+    return Network(problem.scales, seen.SIZE, config.network.hidden)
+
+
+class Lesson:
+    def __init__(
+        self, setup: Setup, config: WalkConfig, problem: WalkProblem, task: Task, context: Context
+    ) -> None:
+        self._config, self._problem, self._task, self._context = config, problem, task, context
+        self._robot, self._run = context.robot, context.run
+
+        last = self._run.weights_path("last")
+        source = last if last.exists() else setup.weights
+        self._has_model = source is not None
+        network = untrained(problem, config, setup.seed)
+        self._best = (Network.from_arrays(read_arrays(source)) if source else network).to(setup.device)
+        self._fitter = Fitter(deepcopy(self._best), seen.IMPORTANCE, config.fit, setup.seed)
+        for episode in self._run.episodes():
+            self._remember(episode)
+
+        metrics = self._run.metrics()
+        self._earlier_s = metrics[-1]["robot_seconds"] if metrics else 0.0
+        self._falls = int(metrics[-1]["falls"]) if metrics else 0
+        self._rng = np.random.default_rng([setup.seed, len(metrics)])
+        self._version, self._unfitted = len(metrics), bool(self._fitter.windows)
+
+    @property
+    def _spent_s(self) -> float:
+        return self._earlier_s + self._robot.moving_s
+
+    @property
+    def _left_s(self) -> float:
+        return self._config.robot_seconds - ENDING_S - self._spent_s
+
+    def give(self) -> None:
+        robot = self._robot
+        robot.wait_until_ready()
+        try:
+            if self._left_s >= SHORTEST_TRIAL_S:
+                self._begin()
+                while self._left_s >= SHORTEST_TRIAL_S:
+                    self._practise()
+                robot.link.ask("lie_down")  # refused only if it is already down
+            if self._unfitted:
+                self._fit()
+            robot.wait_until(lambda: robot.executor.mode.value == "damped", 10.0)
+        finally:
+            if robot.moving_s:
+                self._run.log({"robot_seconds": self._spent_s, "falls": self._falls})
+
+    def _begin(self) -> None:
+        if self._has_model:
+            self._publish(self._best.to_arrays())
+        if self._context.restarted:
+            self._robot.ask("pause")
+            self._robot.wait_until(lambda: not self._robot.executor.takes_trials, 5.0)
+        else:
+            self._robot.stand()
+            self._robot.walk()
+
+    def _practise(self) -> None:
+        robot, practice = self._robot, self._config.practice
+        if self._unfitted and not self._has_model:
+            self._fit()  # the robot stands meanwhile, since it has nothing to plan with
+        if not robot.executor.takes_trials:
+            self._say("waiting until the robot is walking and not paused")
+            return robot.wait_for_trials()
+
+        command, exploration = STILL, practice.first_exploration
+        if self._has_model:
+            progress = self._spent_s / self._config.robot_seconds
+            command, exploration = self._task.command(progress, self._rng), practice.exploration
+        robot.start_trial(command, min(self._task.trial_s, self._left_s), exploration)
+        if self._unfitted:
+            self._fit()
+        self._record(robot.finish_trial(), command)
+        return None
+
+    def _record(self, episode: Episode, command: Velocity) -> None:
+        self._falls += episode.outcome is Outcome.FELL
+        if not len(episode):
+            return
+        known = self._fitter.windows
+        self._remember(episode)
+        steps = self._problem.fields(episode.columns["observation"], episode.columns["goal"])
+        metrics = {
+            "robot_seconds": self._spent_s,
+            "falls": self._falls,
+            "reward": float(np.mean(self._task.reward(steps))),
+            "command_m_s": float(steps.command_forward_m_s[len(episode) // 2 :].mean()),
+            "speed_m_s": float(steps.forward_m_s[len(episode) // 2 :].mean()),
+        }
+        if self._fitter.windows > known:
+            self._unfitted = True
+            metrics["prediction_loss"] = self._fitter.loss(self._fitter.network, known)
+        self._run.add_episode(episode, metrics)
+        self._say(f"asked for {command.forward_m_s:5.2f} m/s, made {metrics['speed_m_s']:5.2f}")
+
+    def _remember(self, episode: Episode) -> None:
+        """Each episode also teaches what its mirror image would have done."""
+        gait, columns = self._problem.gait, episode.columns
+        phases, previous = columns["phase"][:, 0].astype(float), columns["previous_action"]
+        actions = columns["action"][:, None].astype(np.float32)
+        inputs = gait.inputs(phases, previous.astype(float), actions)[:, 0]
+        self._fitter.add(columns["observation"], inputs)
+        self._fitter.add(columns["observation"] @ seen.MIRROR, inputs @ gait.mirror_inputs())
+
+    def _fit(self) -> None:
+        fitter = self._fitter
+        fitter.fit()
+        self._robot.link.account_for("fit")
+        self._has_model, self._unfitted, loss = True, False, fitter.loss(fitter.network)
+        if not np.isfinite(loss):
+            fitter.network.load_state_dict(self._best.state_dict())
+            return
+        weights = fitter.network.to_arrays()
+        if loss < fitter.loss(self._best) or not self._run.weights_path("best").exists():
+            self._best = deepcopy(fitter.network)
+            self._publish(weights)
+            self._run.save_weights("best", weights)
+        self._run.save_weights("last", weights)
+
+    def _publish(self, weights: Arrays) -> None:
+        self._version += 1
+        self._robot.send_weights(self._version, weights)
+
+    def _say(self, words: str) -> None:
+        share = min(1.0, self._spent_s / (self._config.robot_seconds - ENDING_S))
+        self._context.progress(share, f"{self._spent_s:4.1f} s, {self._falls} falls: {words}")
