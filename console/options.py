@@ -2,9 +2,10 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from foal.core import plugins
 from foal.core.config import SHIPPED, Layer, read_layer, setting_layer, unknown, validate
@@ -36,6 +37,13 @@ class Options:
     out: Path | None = None
     from_run: Path | None = None
 
+    @classmethod
+    def of(cls, arguments: dict[str, Any]) -> "Options":
+        """From a command's arguments, among which may be others."""
+        given = {f.name: arguments[f.name] for f in fields(cls) if arguments.get(f.name) is not None}
+        given["nodes"] = given.get("nodes", "").replace(",", " ").split()
+        return cls(**given | {key: tuple(given.get(key, ())) for key in ("run", "set", "nodes")})
+
 
 def prepare(options: Options) -> Setup:
     backend = plugins.load("backend", options.backend)
@@ -52,10 +60,9 @@ def prepare(options: Options) -> Setup:
     layers = _layers(options)
     backend_config = validate(backend.Config, layers, options.backend)
     backend.check(robot, backend_config)
-    own = [Layer(layer.source, _without_plugins(layer)) for layer in layers]
     setup = Setup(
         robot=robot,
-        settings=validate(Settings, own),
+        settings=settings_of(options),
         backend=options.backend,
         backend_config=backend_config.model_dump(mode="json"),
         skill=skill,
@@ -70,6 +77,10 @@ def prepare(options: Options) -> Setup:
     )
     _check_nodes(setup)
     return _with_skill(setup, run, layers) if skill else setup
+
+
+def settings_of(options: Options) -> Settings:
+    return validate(Settings, [Layer(x.source, _without_plugins(x)) for x in _layers(options)])
 
 
 def _out(options: Options) -> Path:

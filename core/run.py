@@ -92,15 +92,15 @@ class Run:
         number = int(paths[-1].stem) + 1 if paths else 1
         columns = {name: np.asarray(c, np.float32, "C") for name, c in episode.columns.items()}
         about = {"backend": self.manifest.backend, "outcome": episode.outcome.name.lower()}
-        data = safetensors.numpy.save(columns, about)
-        write_atomically(self.path / "episodes" / f"{number:06}.safetensors", data)
+        write_atomically(self._episode_path(number), safetensors.numpy.save(columns, about))
         self.log({"episode": number, **metrics})
 
     def episodes(self) -> Iterator[Episode]:
-        for path in self._episode_paths():
-            with _naming(path), safe_open(path, "numpy") as file:
-                outcome = Outcome[file.metadata()["outcome"].upper()]
-            yield Episode(read_arrays(path), outcome)
+        return (self.episode(int(path.stem)) for path in self._episode_paths())
+
+    def episode(self, number: int) -> Episode:
+        with _naming(path := self._episode_path(number)), safe_open(path, "numpy") as file:
+            return Episode(read_arrays(path), Outcome[file.metadata()["outcome"].upper()])
 
     def log(self, metrics: dict[str, float]) -> None:
         with _naming(path := self.path / METRICS), path.open("ab+") as file:
@@ -114,6 +114,9 @@ class Run:
         with _naming(path := self.path / METRICS):
             whole_lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
             return [json.loads(line) for line in whole_lines if line.strip()]
+
+    def _episode_path(self, number: int) -> Path:
+        return self.path / "episodes" / f"{number:06}.safetensors"
 
     def _episode_paths(self) -> list[Path]:
         return sorted((self.path / "episodes").glob("[0-9]" * 6 + ".safetensors"))

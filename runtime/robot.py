@@ -24,6 +24,12 @@ from foal.core.values import (
 READS = (topics.MODE, topics.EXECUTOR_STATE, topics.STEPS)
 WRITES = (topics.TRIAL, topics.WEIGHTS, topics.CMD_VEL, topics.DIAGNOSTICS)
 
+LEADS_TO = {
+    "stand": Mode.STANDING,
+    "get_up": Mode.STANDING,
+    "walk": Mode.WALKING,
+    "lie_down": Mode.DAMPED,
+}
 START_S = 300.0  # the first start on a small computer compiles for minutes
 MOVE_S = 20.0
 LOST_TRIAL_S = 3.0  # a trial that has not reported its end this long after it, never will
@@ -64,17 +70,12 @@ class Robot:
             raise FoalError("the driver, executor and planner did not all answer")
 
     def ask(self, service: str) -> None:
+        """Call a service, and wait for the mode that it leads to."""
         if not (reply := self.link.ask(service)).accepted:
             raise FoalError(f"{service} was refused: {reply.reason}")
-
-    def stand(self) -> None:
-        self._reach("stand", Mode.STANDING)
-
-    def walk(self) -> None:
-        self._reach("walk", Mode.WALKING)
-
-    def lie_down(self) -> None:
-        self._reach("lie_down", Mode.DAMPED)
+        if (mode := LEADS_TO.get(service)) and not self.wait_until(lambda: self.mode is mode, MOVE_S):
+            now = self.mode.value if self.mode else "silent"
+            raise FoalError(f"after {service}, the robot is {now}. {self.executor.fault}")
 
     def drive(self, velocity: Velocity, seconds: float) -> bool:
         """Stream a command. False as soon as the robot is not walking."""
@@ -115,9 +116,3 @@ class Robot:
         names = batches[0] if batches else ()
         columns = {name: np.concatenate([batch[name] for batch in batches]) for name in names}
         return Episode(columns, outcome() if ended else Outcome.INTERRUPTED)
-
-    def _reach(self, service: str, mode: Mode) -> None:
-        self.ask(service)
-        if not self.wait_until(lambda: self.mode is mode, MOVE_S):
-            now = self.mode.value if self.mode else "silent"
-            raise FoalError(f"after {service}, the robot is {now}: {self.executor.fault}")

@@ -34,8 +34,8 @@ class Outing:
         self.link.listen(topics.GROUND_TRUTH, self._truth.append)
         self._robot = Robot(self.link)
         self._robot.wait_until_ready()
-        self._robot.stand()
-        self._robot.walk()
+        self._robot.ask("stand")
+        self._robot.ask("walk")
         self.heading_rad = _angles(self._truth[-1:])[0, 2]
 
     def drive(self, command: Velocity, seconds: float) -> list[Odometry] | None:

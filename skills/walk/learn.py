@@ -78,8 +78,8 @@ class Lesson:
             self._robot.ask("pause")
             self._robot.wait_until(lambda: not self._robot.executor.takes_trials, 5.0)
         else:
-            self._robot.stand()
-            self._robot.walk()
+            self._robot.ask("stand")
+            self._robot.ask("walk")
 
     def _practise(self) -> None:
         robot, practice = self._robot, self._config.practice

@@ -1,0 +1,171 @@
+"""The command line. Commands import what they need when they run, so that --help is quick."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from foal.core.errors import FoalError
+
+app = typer.Typer(
+    help="Teach a robot a skill on the robot itself, then run it safely.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def _option(help: str, metavar: str | None = None, *names: str) -> object:
+    return typer.Option(*names, help=help, metavar=metavar, show_default=False)
+
+
+Robot = Annotated[str | None, _option("go2 (the default), a1, or a YAML file.", "NAME")]
+Backend = Annotated[str, _option("What the driver drives. The default is sim.", "NAME")]
+Mjcf = Annotated[Path | None, _option("Simulate this model instead of a generated one.", "FILE")]
+Namespace = Annotated[str, _option("The ROS namespace of this robot.", "NS")]
+ConfigFile = Annotated[Path | None, _option("A YAML file of settings.", "FILE")]
+Set = Annotated[list[str] | None, _option("One setting. May be repeated.", "KEY=VALUE")]
+Reward = Annotated[str | None, _option("Plan for this reward function.", "FILE.py:NAME")]
+Nodes = Annotated[str, _option("Start only these nodes on this computer.", "A,B")]
+View = Annotated[bool, _option("Open MuJoCo's viewer.", None, "--view")]
+Device = Annotated[str, _option("Where to fit and plan: cpu (the default) or cuda.", "NAME")]
+Seed = Annotated[int | None, _option("The seed of all that is random.", "N")]
+RunFolder = Annotated[Path, typer.Argument(metavar="RUN", show_default=False)]
+
+
+@app.command()
+def up(
+    robot: Robot = None,
+    backend: Backend = "sim",
+    run: Annotated[list[Path] | None, _option("A run whose skill to load.", "RUN")] = None,
+    mjcf: Mjcf = None,
+    namespace: Namespace = "",
+    config: ConfigFile = None,
+    set: Set = None,
+    reward: Reward = None,
+    nodes: Nodes = "",
+    view: View = False,
+    device: Device = "cpu",
+    seed: Seed = None,
+) -> None:
+    """Start the daemon. Nothing moves until asked."""
+    given = dict(locals())
+    from foal.console.options import Options, prepare
+    from foal.nodes import live
+
+    raise typer.Exit(live.up(prepare(Options.of(given))))
+
+
+@app.command()
+def learn(
+    skill: Annotated[str, typer.Argument(help="What to learn: walk.", show_default=False)],
+    robot: Robot = None,
+    backend: Backend = "sim",
+    mjcf: Mjcf = None,
+    namespace: Namespace = "",
+    config: ConfigFile = None,
+    set: Set = None,
+    reward: Reward = None,
+    nodes: Nodes = "",
+    view: View = False,
+    device: Device = "cpu",
+    seed: Seed = None,
+    fast: Annotated[bool, _option("Simulate in lock-step, without ROS.", None, "--fast")] = False,
+    out: Annotated[Path | None, _option("The run to write, or to resume.", "RUN")] = None,
+    from_run: Annotated[Path | None, _option("Start from its weights.", "RUN", "--from")] = None,
+) -> None:
+    """Stand up, learn a skill, lie down, and leave a run."""
+    given = dict(locals())
+    from foal.console.options import Options, prepare
+    from foal.console.report import finish
+    from foal.nodes import live
+    from foal.nodes.fast import learn_fast
+
+    setup = prepare(Options.of(given))
+    if not fast:
+        raise typer.Exit(live.up(setup))
+    if not learn_fast(setup):
+        raise FoalError(f"stopped early. Go on with: foal learn {skill} --fast --out {setup.out}")
+    finish(setup)
+
+
+@app.command("eval")
+def evaluate(
+    run: RunFolder,
+    as_json: Annotated[bool, _option("Print one JSON object.", None, "--json")] = False,
+    seed: Seed = None,
+    robot: Robot = None,
+    mjcf: Mjcf = None,
+    config: ConfigFile = None,
+    set: Set = None,
+    device: Device = "cpu",
+) -> None:
+    """Score a run in simulation."""
+    given = dict(locals(), run=[run])
+    from foal.console.options import Options, prepare
+    from foal.console.report import print_figures
+    from foal.core.parallel import local_map
+    from foal.core.run import Run
+    from foal.nodes.skill import skill_of
+
+    figures = skill_of(prepare(Options.of(given))).evaluate(Run(run), local_map)
+    if as_json:
+        print(json.dumps(figures))
+    else:
+        print_figures(f"{run}, simulated", figures)
+
+
+@app.command()
+def report(run: RunFolder) -> None:
+    """Write RUN/report.html: the learning curve and the gait."""
+    from foal.console.report import write_report
+    from foal.core.run import Run
+
+    print(write_report(Run(run)))
+
+
+@app.command()
+def ask(
+    services: Annotated[list[str], typer.Argument(metavar="SERVICE...", show_default=False)],
+    namespace: Namespace = "",
+    config: ConfigFile = None,
+    set: Set = None,
+) -> None:
+    """Call a running daemon's services in turn, such as: stand walk, lie_down, estop, reset."""
+    given = dict(locals())
+    from foal.console import remote
+    from foal.console.options import Options
+
+    remote.ask(Options.of(given), services)
+
+
+@app.command()
+def drive(
+    forward: Annotated[float, _option("Negative is backward.", "M/S")] = 0.0,
+    left: Annotated[float, _option("Negative is right.", "M/S")] = 0.0,
+    yaw: Annotated[float, _option("Positive turns left.", "RAD/S")] = 0.0,
+    seconds: Annotated[float, _option("For how long. The default is 3.", "S")] = 3.0,
+    namespace: Namespace = "",
+    config: ConfigFile = None,
+    set: Set = None,
+) -> None:
+    """Send cmd_vel to a running daemon that is walking."""
+    given = dict(locals())
+    from foal.console import remote
+    from foal.console.options import Options
+    from foal.core.values import Velocity
+
+    remote.drive(Options.of(given), Velocity(forward, left, yaw), seconds)
+
+
+def main() -> None:
+    from foal.core.parallel import use_one_thread
+
+    use_one_thread()
+    try:
+        app(prog_name="foal")
+    except FoalError as error:
+        sys.exit(f"foal: {error}")
