@@ -36,20 +36,20 @@ def main() -> None:
 
 def _run(name: str, scratch: Scratch, lifeline: Lifeline) -> Exit:
     # These take seconds to import, so they come after the node has begun to listen for a stop.
-    from foal.nodes import live
+    from foal.nodes import hosted
     from foal.nodes.setup import Setup
 
     setup = Setup.model_validate_json(scratch.setup_json)
     if name == "learner":
-        live.run_learner(setup, scratch, lifeline)
+        hosted.run_learner(setup, scratch, lifeline)
         from foal.console import report
 
         report.finish(setup)
         return Exit.FINISHED
     if name == "viewer":
-        live.run_viewer(setup, scratch, lifeline)
+        hosted.run_viewer(setup, scratch, lifeline)
     else:
-        live.run_part(name, setup, scratch, lifeline)
+        hosted.run_part(name, setup, scratch, lifeline)
     return Exit.STOPPED
 
 

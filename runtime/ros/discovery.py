@@ -12,8 +12,9 @@ from foal.runtime.settings import RosConfig
 _PROFILE_NAME = "foal-fastdds.xml"
 _PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 
-# UDP only: with shared memory, a killed process leaves files and held locks behind. And a reply to
-# a client that is not yet fully discovered fails at once, instead of blocking the loop for 100 ms.
+# - UDP only: with shared memory, a killed process leaves files and held locks behind.
+# - Frequent announcements: a new client may hear of a node only by the next, by default in 3 s.
+# - A reply to a client that is not yet fully discovered fails at once, instead of blocking the loop.
 _PROFILE = """<?xml version="1.0" encoding="UTF-8"?>
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
@@ -30,6 +31,9 @@ _PROFILE = """<?xml version="1.0" encoding="UTF-8"?>
       <useBuiltinTransports>false</useBuiltinTransports>
       <userTransports><transport_id>udp</transport_id></userTransports>
       <builtin>
+        <discovery_config>
+          <leaseAnnouncement><sec>0</sec><nanosec>300000000</nanosec></leaseAnnouncement>
+        </discovery_config>
         <initialPeersList>
           <locator><udpv4><address>127.0.0.1</address></udpv4></locator>
           {peers}

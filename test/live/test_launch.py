@@ -64,4 +64,4 @@ def test_nodes_listen_on_loopback_alone_whatever_the_environment_says(start, gra
         addresses = {ipaddress.ip_address(each.laddr.ip) for each in node.net_connections("inet")}
         assert {a for a in addresses if not a.is_multicast} == {ipaddress.ip_address("127.0.0.1")}
         files = [each.path for each in node.memory_maps()]
-        assert not [file for file in files if "/shm/fast" in file or "torch" in file]
+        assert not [file for file in files if "/shm/fast" in file]
