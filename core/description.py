@@ -75,6 +75,7 @@ class Geometry(Config):
     thigh_m: Length
     calf_m: Length
     foot_radius_m: Length
+    rolling_radius_m: Length  # less, for a soft foot under load
     imu_m: Point = (0, 0, 0)
 
     def legs(self) -> Array:

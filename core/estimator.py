@@ -83,7 +83,7 @@ def base_velocity(
     feet: tuple[Array, Array, Array],
     contact: Array,
     imu_m: Array,
-    foot_radius_m: float,
+    rolling_radius_m: float,
     dt_s: float,
 ) -> Array:
     """Advance the filters in `memory` [N, 4, 3], and return the velocities [N, 3] in the base."""
@@ -102,7 +102,7 @@ def base_velocity(
         for leg in range(4):
             position, speed, spin = feet[0][n, leg], feet[1][n, leg], feet[2][n, leg]
             swing = _turn(r, _add(speed, _cross(gyro, _add(position, imu_m, -1.0)), 1.0))
-            rolling = _cross(_turn(r, _add(gyro, spin, 1.0)), (0.0, 0.0, foot_radius_m))
+            rolling = _cross(_turn(r, _add(gyro, spin, 1.0)), (0.0, 0.0, rolling_radius_m))
             error = _add(_add(rolling, swing, -1.0), velocity, -1.0)
             slip = (error[0] ** 2 + error[1] ** 2 + error[2] ** 2) / (SLIP_M_S**2 + 9 * vv)
             trust = contact[n, leg] ** 2 / (1 + slip) ** 2
@@ -125,6 +125,7 @@ class Estimator:
     def __init__(self, robot: Description) -> None:
         self._legs = robot.geometry.legs()
         self._imu_m = np.array(robot.geometry.imu_m, dtype=float)
+        self._rolling_radius_m = robot.geometry.rolling_radius_m
         self._foot_radius_m = robot.geometry.foot_radius_m
         self._span = np.tile([np.inf, -np.inf], (1, 4, 1))
         self._memory = np.zeros((1, 4, 3))
@@ -145,7 +146,7 @@ class Estimator:
             feet,
             contact,
             self._imu_m,
-            self._foot_radius_m,
+            self._rolling_radius_m,
             dt_s,
         )
         return RobotState(

@@ -33,6 +33,13 @@ class Limits:
         return cls(range_rad, speed_rad_s, torque_nm, highest / GAIN_RAMP_S)
 
 
+def damping(robot: Description) -> Array:
+    """The motor command of the safe state."""
+    motors = np.zeros((4, len(robot.joints)))
+    motors[KD] = robot.gains[DAMPED].kd
+    return motors
+
+
 @jit
 def bound(
     wanted: Array,
@@ -43,6 +50,7 @@ def bound(
     speed_rad_s: Array,
     torque_nm: Array,
     gain_rates: Array,
+    delay_s: float,
     dt_s: float,
 ) -> Array:
     """Move `ramped` [N, 4, J] toward `wanted` within the limits, and return what the motors get."""
@@ -61,7 +69,8 @@ def bound(
             fastest = min(speed, max(0.0, (high - now[POSITION]) / 0.02))
             now[VELOCITY] = min(max(want[VELOCITY], slowest), fastest)
 
-            torque = now[KP] * (now[POSITION] - position_rad[n, j])
+            on_arrival_rad = position_rad[n, j] + velocity_rad_s[n, j] * delay_s
+            torque = now[KP] * (now[POSITION] - on_arrival_rad)
             torque += now[KD] * (now[VELOCITY] - velocity_rad_s[n, j])
             # Softening the gains bounds the torque and leaves the bounded targets as they are.
             soften = torque_nm[j] / max(abs(torque), torque_nm[j])
@@ -77,12 +86,12 @@ def all_finite(values: Array) -> bool:
 class Guard:
     """The guard of one live robot."""
 
-    def __init__(self, robot: Description) -> None:
-        self._names = robot.joint_names
+    def __init__(self, robot: Description, delay_s: float) -> None:
+        """`delay_s` runs from a reading until the motors get the command that answers it."""
+        self._names, self._delay_s = robot.joint_names, delay_s
         self._gains = robot.gains
         self._limits = Limits.of(robot)
-        self.damping = np.zeros((4, len(self._names)))
-        self.damping[KD] = robot.gains[DAMPED].kd
+        self.damping = damping(robot)
         self._wanted = self.damping[None].copy()
         self._ramped = self.damping[None].copy()
         self._armed_for_s = 0.0
@@ -133,6 +142,7 @@ class Guard:
             speed_rad_s,
             limits.torque_nm,
             limits.gain_rates,
+            self._delay_s,
             dt_s,
         )[0]
         return motors

@@ -121,5 +121,5 @@ class Task(Protocol):
     reward: Reward
     trial_s: float
 
-    def command(self, progress: float, rng: np.random.Generator) -> Velocity:
-        """What to practise when this share of the learning is done."""
+    def command(self, robot_s: float, rng: np.random.Generator) -> Velocity:
+        """What to practise after this much robot time."""

@@ -110,6 +110,7 @@ class ExecutorState:
     ready: bool  # it hears the robot, and all that its skill needs
     takes_trials: bool
     moving_s: float  # time spent moving since the executor started
+    falls: int
     fault: str
 
 

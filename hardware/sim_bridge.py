@@ -9,7 +9,7 @@ import numpy as np
 from foal.core import topics
 from foal.core.description import Description
 from foal.core.errors import DeviceError
-from foal.core.guard import Guard
+from foal.core.guard import damping
 from foal.core.part import Every, Inbox, Outbox
 from foal.core.protocols import Reading
 from foal.core.values import Array, Level, Push, Status
@@ -34,7 +34,7 @@ class SimBridge:
         self._config, self._rng = config, np.random.default_rng(seed)
         self.world = World(robot, config, folder)
         self._sensors = Sensors(self.world, robot, config.sensors, self._rng)
-        self._motors = Guard(robot).damping  # the simulated motors damp when their driver is gone
+        self._motors = damping(robot)  # the simulated motors damp when their driver is gone
         self._in_flight: deque[tuple[int, Array]] = deque()
         self._steps = self._push_ends = 0
         self._now_s: float | None = None

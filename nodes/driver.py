@@ -26,6 +26,7 @@ CLOCK_SLACK_S = 1e-5  # stamps are rounded on the wire
 
 class DriverConfig(Config):
     command_timeout_s: float = Field(0.05, ge=0.006, le=2)
+    motor_delay_s: float = Field(0.01, ge=0, le=0.03)  # assumed by the guard's torque estimate
 
 
 class GamepadConfig(Config):
@@ -51,7 +52,8 @@ class Driver:
             *(topics.DRIVER_STATE, topics.MODE, topics.DIAGNOSTICS, *backend.writes),
         )
         self.finished = False
-        self.backend, self._latch, self._guard = backend, latch, Guard(robot)
+        self.backend, self._latch = backend, latch
+        self._guard = Guard(robot, config.motor_delay_s)
         self._timeout_s = max(config.command_timeout_s, 3 * self.period_s)
         self._stop_button, self._stop_held_s = gamepad.stop_button, -inf
 

@@ -85,7 +85,7 @@ class Executor:
         self._asked_at_s = self._entered_s = -inf
         self._targets: Targets | None = None
         self._blend_rad: np.ndarray | None = None
-        self._moving_s = 0.0
+        self._moving_s, self._falls = 0.0, 0
         self._published: tuple[Mode, bool, bool, str] | None = None
         self._outbox = Outbox()
         self._odom_due, self._state_due, self._status_due = Every(0.02), Every(0.1), Every(1.0)
@@ -150,14 +150,19 @@ class Executor:
         elif now_s - self._sensed_s > self._silence_s:
             self._give_up("the robot's state stopped coming")
         elif self._mode is not Mode.GETTING_UP and state.tilt_rad > self._config.tilt_limit_rad:
-            if self._trials.current:  # whoever started the learning asked for this too
-                self._trials.end(Outcome.FELL, self._outbox)
-                self._enter(Mode.GETTING_UP)
-                self._then = Event.WALK
-            else:
-                self._give_up("tilt: call get_up")
+            self._fall()
         elif self._trials.current and not self._takes_trials:
             self._trials.end(Outcome.INTERRUPTED, self._outbox)
+
+    def _fall(self) -> None:
+        self._falls += 1
+        if not self._trials.to_blame or self._paused:
+            return self._give_up("tilt: call get_up")
+        then = self._then or Event.WALK  # whoever started the learning asked for this too
+        self._trials.end(Outcome.FELL, self._outbox)
+        self._enter(Mode.GETTING_UP)
+        self._then = then
+        return None
 
     def _serve(self, service: str, now_s: float) -> str:
         """Do as asked, or say why not."""
@@ -205,6 +210,7 @@ class Executor:
         self._trials.end(Outcome.INTERRUPTED, self._outbox)
         self._mode, self._then, self._blend_rad = mode, None, None
         self._cmd_vel.block()
+        self._trials.to_blame = False
         self._outbox.send(topics.INTENT, Intent(mode, self._asked_at_s))
         if mode in (Mode.DAMPED, Mode.GETTING_UP):
             self._targets = None  # nothing to blend from
@@ -225,6 +231,8 @@ class Executor:
     def _control(self, state: RobotState, now_s: float) -> None:
         controller, trial = self._controllers[self._mode], self._trials.current
         command = trial.command if trial else self._cmd_vel.command
+        if not trial and self._skill and (command != STILL or not self._skill.moving):
+            self._trials.to_blame = False
         targets = self._blend(controller.step(state, command, state.stamp_s), state.stamp_s)
         self._outbox.send(
             topics.JOINT_COMMAND,
@@ -270,7 +278,7 @@ class Executor:
         summary = self._mode, ready, self._takes_trials, self._fault
         changed, self._published = summary != self._published, summary
         if self._state_due(now_s) or changed:
-            report = ExecutorState(*summary[:3], self._moving_s, self._fault)
+            report = ExecutorState(*summary[:3], self._moving_s, self._falls, self._fault)
             outbox.send(topics.EXECUTOR_STATE, report)
         if self._status_due(now_s) or changed:
             trouble = self._fault or self._hint()

@@ -15,6 +15,7 @@ class Trials:
     def __init__(self, controller: LearnedController | None) -> None:
         self._controller = controller
         self.current: Trial | None = None
+        self.to_blame = False  # the robot's motion is that of a trial, or what is left of one
         self._ends_s = 0.0
         self._rows: list[Arrays] = []
 
@@ -23,7 +24,7 @@ class Trials:
         if self._controller and allowed and sane and 0 < trial.duration_s <= LONGEST_S:
             self.end(Outcome.INTERRUPTED, outbox)
             self.current, self._ends_s = trial, now_s + trial.duration_s
-            self._controller.exploration = trial.exploration
+            self._controller.exploration, self.to_blame = trial.exploration, True
         else:
             outbox.send(topics.STEPS, Steps(trial.number, Outcome.INTERRUPTED, {}))
 

@@ -4,7 +4,7 @@ Its parameters are a frequency, a stride (forward, left, turn), a lift, a height
 each foot. An action space says how far each action moves which of them; at zero nothing travels.
 """
 
-from math import cos, pi, sin
+from math import cos, floor, pi, sin
 from typing import Annotated, Literal
 
 import numpy as np
@@ -18,6 +18,9 @@ from foal.core.values import Array
 ActionSpace = Annotated[Literal["stride", "feet"], ANY_CASE]
 FREQUENCY, FORWARD, LEFTWARD, TURN, LIFT, HEIGHT, OFFSETS = range(7)
 PARAMETERS = OFFSETS + 12
+
+Shape = tuple[Array, float, float]  # stance [4, 3], duty, lateness
+Space = tuple[Array, Array, Array]  # neutral parameters; which one each action moves, and how far
 
 # Swaps left and right in the 12 coordinates of the feet.
 MIRROR_FEET = np.kron(np.eye(4)[[1, 0, 3, 2]], np.diag([1.0, -1.0, 1.0]))
@@ -39,28 +42,32 @@ class GaitConfig(Config):
     step_s: float = Field(ge=0.004, le=0.1)
     frequency_hz: float = Field(ge=1, le=6)
     lift: float = Field(gt=0, le=0.5)
+    duty: float = Field(ge=0.2, le=0.8)  # the share of the cycle in which a foot is not lifted
+    lateness: float = Field(ge=-1, le=1)  # moves the top of the swing toward its end
     stance: tuple[float, float, float]  # of a foot from its thigh joint: forward, outward, up
     reach: Reach
 
 
 @jit
-def _place(feet: Array, stance: Array, phase: float, parameters: Array) -> tuple[float, float]:
-    """Write the 12 coordinates of the feet, relative to the stance. Returns sin and cos of phase."""
-    s, c = sin(2 * pi * phase), cos(2 * pi * phase)
-    first_half = phase % 1.0 < 0.5
-    swing = -0.5 * c if first_half else 0.5 * c
-    support = 0.5 - 2 * (phase % 0.5)
-    for leg in range(4):
-        swinging = first_half == (leg == 0 or leg == 3)
-        along = swing if swinging else support
-        lift = parameters[LIFT] * abs(s) if swinging else 0.0
-        turn, at = parameters[TURN], 3 * leg
-        feet[at] = along * (parameters[FORWARD] - turn * stance[leg, 1])
-        feet[at + 1] = along * (parameters[LEFTWARD] + turn * stance[leg, 0])
-        feet[at + 2] = lift - parameters[HEIGHT]
+def _place(feet: Array, shape: Shape, phase: float, parameters: Array) -> None:
+    """Write the 12 coordinates of the feet, relative to the stance."""
+    stance, duty, lateness = shape
+    for pair in range(2):
+        cycle = phase + 0.5 * pair
+        cycle -= floor(cycle)
+        if cycle < 1 - duty:
+            swung = cycle / (1 - duty)
+            along = swung * swung * (3 - 2 * swung) - 0.5
+            lift = 4 * swung * (1 - swung) * (1 + 2 * lateness * along)
+        else:
+            along, lift = (1 - cycle) / duty - 0.5, 0.0
+        for leg in (pair, 3 - pair):
+            turn, at = parameters[TURN], 3 * leg
+            feet[at] = along * (parameters[FORWARD] - turn * stance[leg, 1])
+            feet[at + 1] = along * (parameters[LEFTWARD] + turn * stance[leg, 0])
+            feet[at + 2] = lift * parameters[LIFT] - parameters[HEIGHT]
     for at in range(12):
         feet[at] += parameters[OFFSETS + at]
-    return s, c
 
 
 @jit
@@ -72,12 +79,12 @@ def _parameters(out: Array, action: Array, neutral: Array, moves: Array, reach: 
 
 
 @jit
-def _feet(phases: Array, actions: Array, stance: Array, space: tuple[Array, Array, Array]) -> Array:
+def _feet(phases: Array, actions: Array, shape: Shape, space: Space) -> Array:
     feet, parameters = np.empty((len(phases), 12)), np.empty(PARAMETERS)
     for n in range(len(phases)):
         _parameters(parameters, actions[n], *space)
-        _place(feet[n], stance, phases[n], parameters)
-    return feet.reshape(-1, 4, 3) + stance
+        _place(feet[n], shape, phases[n], parameters)
+    return feet.reshape(-1, 4, 3)
 
 
 @jit
@@ -85,8 +92,8 @@ def _inputs(
     phases: Array,
     previous: Array,
     actions: Array,
-    stance: Array,
-    space: tuple[Array, Array, Array],
+    shape: Shape,
+    space: Space,
     step_s: float,
 ) -> Array:
     samples, steps, size = actions.shape
@@ -95,11 +102,13 @@ def _inputs(
     for k in range(samples):
         phase = phases[k % len(phases)]
         _parameters(parameters, previous[k % len(previous)], *space)
-        _place(before, stance, phase, parameters)
+        _place(before, shape, phase, parameters)
         for h in range(steps):
             _parameters(parameters, actions[k, h], *space)
             phase += parameters[FREQUENCY] * step_s
-            inputs[k, h, 24], inputs[k, h, 25] = _place(feet, stance, phase, parameters)
+            _place(feet, shape, phase, parameters)
+            angle = np.float32(2 * pi * phase)
+            inputs[k, h, 24], inputs[k, h, 25] = sin(angle), cos(angle)
             inputs[k, h, 26] = 1.0
             for at in range(12):
                 inputs[k, h, at], inputs[k, h, 12 + at] = feet[at], feet[at] - before[at]
@@ -123,6 +132,7 @@ class Gait:
         reach[[FORWARD, LEFTWARD, *range(LIFT, PARAMETERS)]] *= leg_m
         moves = np.array(range(OFFSETS) if space == "stride" else [0, *range(OFFSETS, PARAMETERS)])
         self.actions = len(moves)
+        self._shape = self.stance_m, config.duty, config.lateness
         self._space = neutral, moves, reach[moves]
 
     def frequency_hz(self, actions: Array) -> Array:
@@ -134,8 +144,8 @@ class Gait:
         return min(len(actions), round(1 / (self.frequency_hz(actions).mean() * self.step_s)))
 
     def feet_m(self, phases: Array, actions: Array) -> Array:
-        """Phases [N], in cycles, and actions [N, A] to foot targets [N, 4, 3] in the base."""
-        return _feet(phases, actions, self.stance_m, self._space)
+        """Phases [N], in cycles, and actions [N, A] to foot targets [N, 4, 3], from the stance."""
+        return _feet(phases, actions, self._shape, self._space)
 
     def inputs(self, phases: Array, previous: Array, actions: Array) -> Array:
         """What a model is told about actions [K, H, A] that follow `previous` [K or 1, A].
@@ -143,7 +153,7 @@ class Gait:
         For each step: the foot targets, their change, sin and cos of the phase, a 1 that
         mirroring turns into -1, and the action itself.
         """
-        return _inputs(phases, previous, actions, self.stance_m, self._space, self.step_s)
+        return _inputs(phases, previous, actions, self._shape, self._space, self.step_s)
 
     def input_scales(self) -> Array:
         feet = np.tile([0.12, 0.07, 0.07], 4) * self.leg_m

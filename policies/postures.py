@@ -1,11 +1,11 @@
 """Scripted controllers: standing up, standing still and lying down."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from foal.core.description import Description, pose_rad
+from foal.core.description import DAMPED, Description, pose_rad
 from foal.core.protocols import RobotState, Targets
 from foal.core.values import Array, Velocity
 
@@ -22,6 +22,7 @@ class Move:
     move_s: float
     hold_s: float = 0.0
     gain_set: str = "stand"
+    until: Callable[[RobotState], bool] = lambda _: False  # ends the move early
 
 
 class Script:
@@ -38,22 +39,25 @@ class Script:
 
     def start(self, state: RobotState) -> None:
         self.state, self.done, self._moves = state, False, self.moves()
-        self._from_rad, self._since_s = state.joint_position_rad, state.stamp_s
-        self._move = next(self._moves)
+        self._from_rad = self._target_rad = state.joint_position_rad
+        self._move, self._since_s = next(self._moves), state.stamp_s
 
     def step(self, state: RobotState, command: Velocity, now_s: float) -> Targets:
         self.state, move = state, self._move
-        if not self.done and now_s - self._since_s >= move.move_s + move.hold_s:
-            if following := next(self._moves, None):
-                self._from_rad, self._since_s = move.pose_rad, now_s
+        if move.gain_set == DAMPED:
+            self._target_rad = state.joint_position_rad
+        if not self.done and (now_s - self._since_s >= move.move_s + move.hold_s or move.until(state)):
+            following = next(self._moves, None)
+            self.done = following is None
+            if following:
                 self._move = move = following
-            else:
-                self.done = True
-        position_rad = move.pose_rad
+                self._from_rad, self._since_s = self._target_rad, now_s
         if now_s - self._since_s < move.move_s:
             share = ease((now_s - self._since_s) / move.move_s)
-            position_rad = self._from_rad + share * (move.pose_rad - self._from_rad)
-        return Targets(position_rad, self._still, move.gain_set)
+            self._target_rad = self._from_rad + share * (move.pose_rad - self._from_rad)
+        elif move.gain_set != DAMPED:
+            self._target_rad = move.pose_rad
+        return Targets(self._target_rad, self._still, move.gain_set)
 
 
 class Rise(Script):

@@ -1,5 +1,6 @@
 """The one blocking client of the daemon, over ROS or in lock-step."""
 
+import sys
 from collections.abc import Callable
 from math import inf
 
@@ -40,9 +41,8 @@ class Robot:
         """`patience_s` is how long to wait for a person to put things right."""
         self.link, self._patience_s = link, patience_s
         self.mode: Mode | None = None
-        self.executor = ExecutorState(Mode.DAMPED, False, False, 0.0, "")
-        self.moving_s = 0.0  # time that the robot has spent moving since this client joined
-        self._counted_s = inf
+        self.executor = ExecutorState(Mode.DAMPED, False, False, inf, sys.maxsize, "")
+        self.moving_s, self.falls = 0.0, 0  # since this client joined
         self._trial: Trial | None = None
         self._trials, self._batches, self._ends_s = 0, list[Steps](), 0.0
 
@@ -50,9 +50,10 @@ class Robot:
         """Let a moment pass, and take in the news. Raises Stopped on a shutdown."""
         inbox = self.link.poll()
         self.mode = inbox.latest(topics.MODE) or self.mode
-        for self.executor in inbox.all(topics.EXECUTOR_STATE):
-            self.moving_s += max(0.0, self.executor.moving_s - self._counted_s)
-            self._counted_s = self.executor.moving_s
+        for state in inbox.all(topics.EXECUTOR_STATE):  # a restarted one counts from zero
+            self.moving_s += max(0.0, state.moving_s - self.executor.moving_s)
+            self.falls += max(0, state.falls - self.executor.falls)
+            self.executor = state
         if self._trial:
             self._batches += [s for s in inbox.all(topics.STEPS) if s.trial == self._trial.number]
         if inbox.stop:

@@ -45,7 +45,7 @@ EXAMPLES = {
     t.FOOT_FORCES: v.FootForces(np.array([20, 31, 0, 44], np.float32)),
     t.INTENT: v.Intent(v.Mode.RISING, -math.inf),
     t.DRIVER_STATE: v.DriverState(v.Mode.FAULTED, STAMP_S, "tilted 70°", False),
-    t.EXECUTOR_STATE: v.ExecutorState(v.Mode.WALKING, True, False, 12.5, ""),
+    t.EXECUTOR_STATE: v.ExecutorState(v.Mode.WALKING, True, False, 12.5, 1, ""),
     t.PLANNER_STATE: v.PlannerState(True, False, 3),
     t.PLAN_REQUEST: v.PlanRequest(7, XYZ, MATRIX, np.zeros(0), 0.3, True, 0.012),
     t.PLAN: v.Plan(7, 9, MATRIX),
@@ -98,6 +98,14 @@ def test_joint_command_agrees_with_rclpy_at_every_alignment(names, source, posit
     command = decoded(t.JOINT_COMMAND, message)
     assert (command.source, command.names) == (source, tuple(names))
     assert deserialize_message(codec(t.JOINT_COMMAND).encode(command), JointTrajectory) == message
+
+
+def test_names_are_read_anew_when_they_change():
+    joints = codec(t.JOINT_STATES)
+    for names in (NAMES, NAMES, NAMES[::-1], NAMES[:1], ()):
+        column = PAIR[: len(names)]
+        received = joints.decode(joints.encode(v.Joints(0.0, names, column, column, column)))
+        assert (received.names, list(received.torque_nm)) == (names, list(column))
 
 
 @pytest.mark.parametrize("topic", [t.JOINT_STATES, t.IMU, t.PLAN], ids=lambda topic: topic.name)
@@ -156,6 +164,7 @@ def numbers(count, **sizes):
         (t.CMD_VEL, Twist(linear=Vector3(x=math.nan)), "NaN"),
         (t.TRIAL, String(data="{"), "JSON"),
         (t.TRIAL, String(data='{"number": 1}'), "duration_s"),
+        (t.FOOT_FORCES, numbers(3, **{"counts[3]": 3}), "four feet"),
         (t.PLAN, numbers(1, from_step=1), "no field start_step"),
         (t.PLAN, numbers(3, from_step=1), "it has 3"),
     ],

@@ -37,7 +37,7 @@ joints:
 gains:
   damped: {kp: 0, kd: 4}
   stand: {kp: 60, kd: 3}
-  walk: {kp: 60, kd: 1}
+  walk: {kp: 70, kd: 1.2}
   get_up: {kp: 70, kd: 1.5}
 
 geometry:
@@ -47,6 +47,7 @@ geometry:
   thigh_m: 0.213
   calf_m: 0.213
   foot_radius_m: 0.022
+  rolling_radius_m: 0.012
   imu_m: [-0.02557, 0, 0.04232]
 
 # Hip (outward is positive), thigh and calf, in radians.

@@ -1,33 +1,36 @@
 # The defaults of `foal learn walk`. docs/walking.md explains them.
 walk:
   action_space: stride  # or feet, which lays walk_feet.yaml over this file
-  robot_seconds: 58     # all the time that the robot may spend moving
+  robot_seconds: 30     # all the time that the robot may spend moving
   plan_timeout_s: 0.25  # with no newer plan than this, slow to a stand
 
   limits:               # on any command
-    forward_m_s: 3.0
+    forward_m_s: 2.8
     backward_m_s: 0.8
     sideways_m_s: 0.5
     yaw_rad_s: 1.5
     acceleration: [2.0, 1.5, 4.0]
+    cornering_m_s2: 1.2  # at speed, turning and side-stepping are limited further
     drift: [0.15, 0.15, 0.3]
 
   practice:
-    trial_s: 2.5
+    trial_s: 1.5
     first_exploration: 0.35
     exploration: 0.12
-    top_speed_m_s: 2.4  # what the last trials ask for
-    sprint_share: 0.5   # of trials; the others go in any direction
+    wander_until_s: 11  # robot time: until then, every direction at a stroll
+    sprint_until_s: 27  # then ever faster, up to limits.forward_m_s; after that, any command
 
   gait:                 # lengths are shares of the leg's length
     step_s: 0.02
-    frequency_hz: 2.5
-    lift: 0.235
-    stance: [-0.14, 0, -0.68]
+    frequency_hz: 3.4
+    lift: 0.2
+    duty: 0.37
+    lateness: 0.7
+    stance: [-0.13, 0, -0.68]
     reach:
       frequency_hz: 1.0
-      stride: [0.94, 0.35, 0.5]
-      lift: 0.094
+      stride: [1.05, 0.35, 0.5]
+      lift: 0.07
       height: 0.07
       foot: [0.35, 0.14, 0.07]
 

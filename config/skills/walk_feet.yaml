@@ -1,8 +1,11 @@
 # What differs from walk.yaml when the planner places each foot, and must find the stride itself.
 walk:
+  robot_seconds: 56
+  limits:
+    forward_m_s: 1.8
   practice:
-    top_speed_m_s: 1.5
-    sprint_share: 0.7
+    wander_until_s: 20
+    sprint_until_s: 53
   steadiness:
     tilt: 10
     tilt_rate: 0.02

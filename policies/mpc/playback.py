@@ -1,6 +1,6 @@
 """Plays the planner's actions through the gait generator, in the executor."""
 
-from math import floor, inf
+from math import inf
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from foal.policies.mpc.reference import Reference
 
 COMMITTED_STEPS = 10  # the longest latency that the planner can make up for
 PLANNER_SILENCE_S = 1.0
+LIFT_OFF_S = 0.2
 FADE_S = 0.8  # from a full stride to none, when there is no plan to brake with
 
 
@@ -85,7 +86,12 @@ class Playback:
 
         action = self._previous + self._elapsed_s / gait.step_s * self._change
         phase = np.array([self._phase + self._elapsed_s * self._frequency_hz])
-        angles_rad = joint_angles(gait.legs, gait.feet_m(phase, action[None]))[0]
+        feet_m = gait.feet_m(phase, action[None])
+        rising = dt_s / LIFT_OFF_S if self._vigour else -dt_s / LIFT_OFF_S
+        self._amplitude = min(max(self._amplitude + rising, 0.0), 1.0)
+        if self._amplitude < 1:
+            feet_m *= self._amplitude
+        angles_rad = joint_angles(gait.legs, gait.stance_m + feet_m)[0]
         speeds_rad_s = (angles_rad - self._angles_rad) / max(dt_s, 1e-3)
         self._angles_rad = angles_rad
         return Targets(angles_rad, speeds_rad_s, "walk")
@@ -102,6 +108,7 @@ class Playback:
         self._upcoming = np.zeros((COMMITTED_STEPS + 1, gait.actions))  # the step under way first
         self._plan: Plan | None = None
         self._vigour = 1.0  # scales the actions down on the way to a stand
+        self._amplitude = 0.0  # then scales the stepping itself
 
     def _receive(self, plan: Plan) -> None:
         fits = plan.actions.ndim == 2 and plan.actions.shape[1] == self._gait.actions
@@ -135,11 +142,11 @@ class Playback:
             return
 
         self._reference.advance(command, observation, state.roll_pitch_yaw_rad[2])
-        half_cycles = floor(2 * self._phase)
-        self._phase += self._frequency_hz * gait.step_s
-        if self._slow_down(wanted) and floor(2 * self._phase) > half_cycles:
-            return self._rest()  # as the swinging feet land
-        self._phase %= 1.0
+        self._phase = (self._phase + self._frequency_hz * gait.step_s) % 1.0
+        self._pace(wanted)
+        if not (self._vigour or self._amplitude):
+            self._rest()
+            return
 
         last = self._planned(self._step + COMMITTED_STEPS, 1)
         self._upcoming = np.vstack([self._upcoming[1:], last])
@@ -169,10 +176,9 @@ class Playback:
                     "contact": state.contact,
                 }
             )
-        return None
 
-    def _slow_down(self, wanted: bool) -> bool:
-        """Fade the stride when the robot has stopped, or has no plan. True once it is gone."""
+    def _pace(self, wanted: bool) -> None:
+        """Fade the stride when the robot has stopped, or has no plan."""
         step_s = self._gait.step_s
         planless = (self._step - self._planned_step) * step_s > self._plan_timeout_s
         if planless:
@@ -183,4 +189,3 @@ class Playback:
             self._vigour = min(1.0, self._vigour + 4 * step_s / FADE_S)
         if planless and self._vigour == 0 and not self._finishing:
             self._finishing, self.failure = True, "no fresh plan"
-        return self._vigour == 0

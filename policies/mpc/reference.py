@@ -20,6 +20,7 @@ class LimitsConfig(Config):
     sideways_m_s: NonNegativeFloat
     yaw_rad_s: NonNegativeFloat
     acceleration: Triple  # m/s², m/s², rad/s²
+    cornering_m_s2: PositiveFloat
     drift: Triple  # m, m, rad: a robot that falls further behind does not try to catch up
 
 
@@ -31,6 +32,7 @@ class Reference:
         self._lowest = -np.array([limits.backward_m_s, limits.sideways_m_s, limits.yaw_rad_s])
         self._most_change = np.array(limits.acceleration) * step_s
         self._most_drift, self._step_s = np.array(limits.drift), step_s
+        self._cornering_m_s2, self._yaw_rad_s = limits.cornering_m_s2, limits.yaw_rad_s
         self.reset()
 
     def reset(self) -> None:
@@ -53,7 +55,9 @@ class Reference:
         drift = self._drift + moved - self._command * self._step_s
         self._drift = _clip(drift, -self._most_drift, self._most_drift)
 
-        change = _clip(np.array(command), self._lowest, self._highest) - self._command
+        share = self._cornering_m_s2 / max(self._command[0] * self._yaw_rad_s, self._cornering_m_s2)
+        scale = np.array([1.0, share**0.5, share])
+        change = _clip(np.array(command), scale * self._lowest, scale * self._highest) - self._command
         self._command = self._command + _clip(change, -self._most_change, self._most_change)
         self._still_s = 0.0 if self._command.any() else self._still_s + self._step_s
         self._speed_m_s = float(np.hypot(moved[0], moved[1])) / self._step_s

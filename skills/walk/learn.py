@@ -7,7 +7,7 @@ import torch
 
 from foal.core.protocols import Task
 from foal.core.run import Episode, read_arrays
-from foal.core.values import STILL, Arrays, Outcome, Velocity
+from foal.core.values import STILL, Arrays, Mode, Velocity
 from foal.nodes.setup import Setup
 from foal.nodes.skill import Context
 from foal.policies.mpc import observation as seen
@@ -43,13 +43,17 @@ class Lesson:
 
         metrics = self._run.metrics()
         self._earlier_s = metrics[-1]["robot_seconds"] if metrics else 0.0
-        self._falls = int(metrics[-1]["falls"]) if metrics else 0
+        self._earlier_falls = int(metrics[-1]["falls"]) if metrics else 0
         self._rng = np.random.default_rng([setup.seed, len(metrics)])
         self._version, self._unfitted = len(metrics), bool(self._fitter.windows)
 
     @property
     def _spent_s(self) -> float:
         return self._earlier_s + self._robot.moving_s
+
+    @property
+    def _falls(self) -> int:
+        return self._earlier_falls + self._robot.falls
 
     @property
     def _left_s(self) -> float:
@@ -66,7 +70,7 @@ class Lesson:
                 robot.link.ask("lie_down")  # refused only if it is already down
             if self._unfitted:
                 self._fit()
-            robot.wait_until(lambda: robot.executor.mode.value == "damped", 10.0)
+            robot.wait_until(lambda: robot.executor.mode is Mode.DAMPED, 10.0)
         finally:
             if robot.moving_s:
                 self._run.log({"robot_seconds": self._spent_s, "falls": self._falls})
@@ -91,8 +95,8 @@ class Lesson:
 
         command, exploration = STILL, practice.first_exploration
         if self._has_model:
-            progress = self._spent_s / self._config.robot_seconds
-            command, exploration = self._task.command(progress, self._rng), practice.exploration
+            command = self._task.command(self._spent_s, self._rng)
+            exploration = practice.exploration
         robot.start_trial(command, min(self._task.trial_s, self._left_s), exploration)
         if self._unfitted:
             self._fit()
@@ -100,7 +104,6 @@ class Lesson:
         return None
 
     def _record(self, episode: Episode, command: Velocity) -> None:
-        self._falls += episode.outcome is Outcome.FELL
         if not len(episode):
             return
         known = self._fitter.windows

@@ -13,8 +13,8 @@ class PracticeConfig(Config):
     trial_s: float = Field(ge=1, le=60)
     first_exploration: float = Field(ge=0, le=1)
     exploration: float = Field(ge=0, le=1)
-    top_speed_m_s: NonNegativeFloat
-    sprint_share: float = Field(ge=0, le=1)
+    wander_until_s: NonNegativeFloat
+    sprint_until_s: NonNegativeFloat
 
 
 class SteadinessConfig(Config):

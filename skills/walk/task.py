@@ -6,29 +6,33 @@ from foal.core.protocols import Reward
 from foal.core.values import Velocity
 from foal.skills.walk.settings import WalkConfig
 
-FIRST_SPEED_M_S = 0.4
+# As shares of the limits. In turn, they try each direction both ways.
+WANDER = ((0.6, 0.0, 0.0), (0.3, 0.6, -0.6), (-0.7, 0.0, 0.6), (-0.3, -0.6, 0.0), (0.8, 0.5, 0.6))
+STROLL_M_S = 1.0
 
 
 class Practice:
-    """Sprints that grow faster, mixed with commands in every direction."""
+    """Every direction at a stroll, then ever faster forward, then any command at all."""
 
     def __init__(self, config: WalkConfig, reward: Reward) -> None:
         self.reward, self.trial_s = reward, config.practice.trial_s
         self._practice, self._limits = config.practice, config.limits
-        self._sprints_owed = 0.0
+        self._wandered = 0
 
-    def command(self, progress: float, rng: np.random.Generator) -> Velocity:
+    def command(self, robot_s: float, rng: np.random.Generator) -> Velocity:
         practice, limits = self._practice, self._limits
-        reach = min(1.0, progress / 0.8)
-        fastest_m_s = FIRST_SPEED_M_S + reach * (practice.top_speed_m_s - FIRST_SPEED_M_S)
-        self._sprints_owed += practice.sprint_share
-        if self._sprints_owed >= 0.5:
-            self._sprints_owed -= 1
-            return Velocity(fastest_m_s)
-        boldness = min(1.0, 0.4 + progress)
-        forward, left, yaw = boldness * rng.uniform(-1, 1, 3)
-        return Velocity(
-            float(forward * (limits.backward_m_s if forward < 0 else min(1.0, fastest_m_s))),
-            float(left * limits.sideways_m_s),
-            float(yaw * limits.yaw_rad_s),
-        )
+        stroll_m_s = min(STROLL_M_S, limits.forward_m_s / 2)
+        if robot_s < practice.wander_until_s:
+            boldness = 0.5 + 0.5 * robot_s / practice.wander_until_s
+            forward, left, yaw = boldness * np.array(WANDER[self._wandered % len(WANDER)])
+            forward *= stroll_m_s if forward > 0 else limits.backward_m_s
+            self._wandered += 1
+        elif robot_s < practice.sprint_until_s:
+            ends_s = practice.wander_until_s, practice.sprint_until_s - 2 * self.trial_s
+            forward = np.interp(robot_s, ends_s, (stroll_m_s, limits.forward_m_s))
+            left, yaw = rng.uniform(-0.3, 0.3, 2)
+        else:
+            forward = rng.uniform(-limits.backward_m_s, limits.forward_m_s)
+            left, yaw = rng.uniform(-1, 1, 2)
+        sideways_m_s, yaw_rad_s = left * limits.sideways_m_s, yaw * limits.yaw_rad_s
+        return Velocity(float(forward), float(sideways_m_s), float(yaw_rad_s))
