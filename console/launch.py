@@ -23,10 +23,9 @@ from foal.core.errors import FoalError
 from foal.runtime.stop import DEADLINE_S
 from foal.runtime.supervisor import PARENT_VARIABLE
 
-UP_ARGUMENTS = {
+_SHARED = {
     "robot": "a robot's name, or its YAML file",
     "backend": "what the driver talks to; sim if left out",
-    "run": "run folders to deploy, with commas between",
     "mjcf": "your own MuJoCo model of the robot",
     "namespace": "the ROS namespace of all topics and services",
     "config": "a YAML file of settings",
@@ -37,7 +36,8 @@ UP_ARGUMENTS = {
     "device": "cpu or cuda",
     "seed": "seeds all that is random",
 }
-LEARN_ARGUMENTS = UP_ARGUMENTS | {
+UP_ARGUMENTS = _SHARED | {"run": "run folders to deploy, with commas between"}
+LEARN_ARGUMENTS = _SHARED | {
     "skill": "what to learn; walk if left out",
     "out": "the run folder to write; one that exists is resumed",
     "from": "a run whose weights to start from",

@@ -23,8 +23,6 @@ def main() -> None:
     lifeline = Lifeline(scratch, leaves_last="--leaves-last" in flags)
     try:
         code: int = _run(name, scratch, lifeline)
-    except Stopped:
-        code = Exit.STOPPED
     except FoalError as error:
         print(f"foal: {error}", file=sys.stderr)
         code = Exit.REFUSED
@@ -41,7 +39,11 @@ def _run(name: str, scratch: Scratch, lifeline: Lifeline) -> Exit:
 
     setup = Setup.model_validate_json(scratch.setup_json)
     if name == "learner":
-        hosted.run_learner(setup, scratch, lifeline)
+        try:
+            hosted.run_learner(setup, scratch, lifeline)
+        except Stopped:
+            print(f"foal: stopped early. Go on with --out {setup.out}", file=sys.stderr)
+            return Exit.STOPPED
         from foal.console import report
 
         report.finish(setup)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from foal.core.errors import FoalError
 from foal.core.latch import Latch
-from foal.core.part import Stop
+from foal.core.part import Inbox, Stop
 from foal.nodes import graph
 from foal.nodes.setup import Setup
 from foal.runtime import priority, robot
@@ -39,16 +39,26 @@ def run_learner(setup: Setup, scratch: Scratch, lifeline: Lifeline) -> None:
 
     lifeline.begin_work()
     discovery.use_own_transport(setup.settings.ros, scratch.path)
-    link = RosLink(
+    link = _IdleOnceLoaded(
         setup.namespace, setup.settings.ros, robot.READS, robot.WRITES, "learner", lifeline.stop
     )
-    priority.make_idle()  # after the link, whose threads must keep up with the executor
     with closing(link):
         learn(setup, link, restarted=scratch.note_start("learner"))
 
 
 def run_viewer(setup: Setup, scratch: Scratch, lifeline: Lifeline) -> None:
     graph.view(setup, scratch.path, lambda: lifeline.stop.level is not Stop.NO)
+
+
+class _IdleOnceLoaded(RosLink):
+    """By its first poll the learner has loaded, which on a busy computer it could not do idle.
+
+    The link's own threads keep their priority, so steps are received however long a fit takes.
+    """
+
+    def poll(self) -> Inbox:
+        priority.make_idle()
+        return super().poll()
 
 
 def _stored_latch(address: Address) -> Latch:

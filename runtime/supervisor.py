@@ -78,7 +78,9 @@ class _Process:
             os.write(self._tells, bytes([stop]))
 
     def end(self) -> None:
-        self.popen.kill()
+        if self.popen.poll() is None:
+            print(f"foal: the {self.node.name} has not stopped: killing it", file=sys.stderr)
+            self.popen.kill()
         self.popen.wait()
         os.close(self._tells)
 

@@ -62,7 +62,11 @@ class Reader:
         self._at += size
         return self._data[self._at - size : self._at - 1].decode(errors="replace")
 
-    def strings(self) -> tuple[str, ...]:
+    def strings(self, likely: tuple[str, ...]) -> tuple[str, ...]:
+        self._at += -self._at % 4
+        if self._data.startswith(data := _strings(likely), self._at):
+            self._at += len(data)
+            return likely
         return tuple([self.string() for _ in range(self.uint32())])
 
     def doubles(self, count: int) -> Array:

@@ -18,8 +18,8 @@ from std_msgs.msg import MultiArrayDimension, String, UInt8MultiArray
 from foal.core import topics
 from foal.core import values as v
 from foal.core.part import Topic
+from foal.runtime.ros import wire
 from foal.runtime.ros.cdr import split_time
-from foal.runtime.ros.wire import BASE_FRAME, ImuCodec, JointCommandCodec, JointsCodec, NumbersCodec
 from foal.runtime.settings import RosConfig
 
 
@@ -36,11 +36,13 @@ class Codec(Protocol):
 def codec_for(topic: Topic[Any], namespace: str, config: RosConfig) -> Codec:
     match topic.carries, topic.ros_type:
         case v.Joints, _:
-            return JointsCodec()
+            return wire.JointsCodec()
         case v.Imu, _:
-            return ImuCodec()
+            return wire.ImuCodec()
+        case v.FootForces, _:
+            return wire.FootForcesCodec()
         case v.JointCommand, _:
-            return JointCommandCodec()
+            return wire.JointCommandCodec()
         case v.Odometry, _:
             return OdometryCodec("world" if topic is topics.GROUND_TRUTH else "odom")
         case v.Velocity, _:
@@ -58,7 +60,7 @@ def codec_for(topic: Topic[Any], namespace: str, config: RosConfig) -> Codec:
         case _, "std_msgs/String":
             return JsonCodec(topic.carries)
         case _, "std_msgs/Float64MultiArray":
-            return NumbersCodec(topic.carries)
+            return wire.NumbersCodec(topic.carries)
     raise LookupError(f"no codec puts {topic.carries.__name__} in {topic.ros_type}")
 
 
@@ -66,7 +68,7 @@ class OdometryCodec:
     kind = Odometry
 
     def __init__(self, frame: str) -> None:
-        self._message = Odometry(child_frame_id=BASE_FRAME)  # reused: building one is slow
+        self._message = Odometry(child_frame_id=wire.BASE_FRAME)  # reused: building one is slow
         self._message.header.frame_id = frame
 
     def encode(self, odometry: v.Odometry) -> Any:
@@ -123,7 +125,7 @@ class PushCodec:
 
     def encode(self, push: v.Push) -> Any:
         message = WrenchStamped()
-        message.header.frame_id = BASE_FRAME if push.in_base else "world"
+        message.header.frame_id = wire.BASE_FRAME if push.in_base else "world"
         _set_xyz(message.wrench.force, push.force_n)
         _set_xyz(message.wrench.torque, push.torque_nm)
         return message
@@ -131,7 +133,7 @@ class PushCodec:
     def decode(self, message: Any) -> v.Push:
         force_n, torque_nm = _xyz(message.wrench.force), _xyz(message.wrench.torque)
         _require_finite(*force_n, *torque_nm)
-        return v.Push(force_n, torque_nm, in_base=message.header.frame_id == BASE_FRAME)
+        return v.Push(force_n, torque_nm, in_base=message.header.frame_id == wire.BASE_FRAME)
 
 
 class ModeCodec:

@@ -14,7 +14,7 @@ _PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILE
 
 # - UDP only: with shared memory, a killed process leaves files and held locks behind.
 # - Frequent announcements: a new client may hear of a node only by the next, by default in 3 s.
-# - A reply to a client that is not yet fully discovered fails at once, instead of blocking the loop.
+# - A reply to a client that is only half discovered fails at once, and does not block the loop.
 _PROFILE = """<?xml version="1.0" encoding="UTF-8"?>
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>

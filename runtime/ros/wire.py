@@ -3,6 +3,7 @@
 They go straight to bytes and back: rclpy's message objects would add a fifth to the loop's CPU use.
 """
 
+import math
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, get_type_hints
@@ -25,6 +26,7 @@ class WireCodec:
 
 class JointsCodec(WireCodec):
     kind = JointState
+    _names: tuple[str, ...] = ()  # of the previous message
 
     def encode(self, joints: v.Joints) -> bytes:
         out = _with_header(joints.stamp_s, "")
@@ -36,7 +38,8 @@ class JointsCodec(WireCodec):
 
     def decode(self, data: bytes) -> v.Joints:
         fields = Reader(data)
-        stamp_s, _, names = fields.time(), fields.string(), fields.strings()
+        stamp_s, _ = fields.time(), fields.string()
+        names = self._names = fields.strings(likely=self._names)
         position, velocity, effort = fields.sequence(), fields.sequence(), fields.sequence()
         if not len(names) == len(position) == len(velocity) == len(effort):
             raise ValueError("it needs a position, a velocity and an effort for each name")
@@ -70,6 +73,7 @@ class JointCommandCodec(WireCodec):
     """Checks only what it needs to make a command: the rest is for the guard to judge."""
 
     kind = JointTrajectory
+    _names: tuple[str, ...] = ()  # of the previous message
 
     def encode(self, command: v.JointCommand) -> bytes:
         out = _with_header(command.stamp_s, f"{command.source}/{command.gain_set}")
@@ -84,7 +88,8 @@ class JointCommandCodec(WireCodec):
 
     def decode(self, data: bytes) -> v.JointCommand:
         fields = Reader(data)
-        stamp_s, frame_id, names = fields.time(), fields.string(), fields.strings()
+        stamp_s, frame_id = fields.time(), fields.string()
+        names = self._names = fields.strings(likely=self._names)
         source, slash, gain_set = frame_id.rpartition("/")
         if not slash:
             raise ValueError(f"its frame_id is {frame_id!r}, and must be SOURCE/GAIN_SET")
@@ -142,6 +147,18 @@ class NumbersCodec(WireCodec):
                 yield from ((f"{name}.{key}", np.asarray(entry)) for key, entry in field.items())
             else:
                 yield name, np.asarray(field, np.float64)
+
+
+class FootForcesCodec(NumbersCodec):
+    def __init__(self) -> None:
+        super().__init__(v.FootForces)
+
+    def decode(self, data: bytes) -> v.FootForces:
+        feet: v.FootForces = super().decode(data)
+        # The estimator is compiled, and checks no bounds.
+        if feet.counts.shape != (4,) or not all(map(math.isfinite, feet.counts.tolist())):
+            raise ValueError("it needs one finite count for each of four feet")
+        return feet
 
 
 def _with_header(stamp_s: float, frame_id: str) -> Writer:

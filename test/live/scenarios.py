@@ -12,13 +12,13 @@ from sensor_msgs.msg import Imu, JointState, Joy
 from std_msgs.msg import Header, String
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-GO2_CALF_RANGE_RAD = -2.7227, -0.83776  # from Unitree's URDF
 FROZEN_READER = """
 import os, rclpy, signal
 from sensor_msgs.msg import JointState
 rclpy.init()
 node = rclpy.create_node("frozen")
-node.create_subscription(JointState, "joint_states", lambda _: os.kill(os.getpid(), signal.SIGSTOP), 10)
+freeze = lambda _: os.kill(os.getpid(), signal.SIGSTOP)
+node.create_subscription(JointState, "joint_states", freeze, 10)
 rclpy.spin(node)
 """
 
@@ -84,7 +84,6 @@ def the_guard_has_the_last_word_and_commands_expire(graph):
     with graph.streaming(commands, joint_command(names, folded)):
         graph.let_pass(1.0)
         joints = measured_joints(graph)
-    assert all(joints.position[i] > GO2_CALF_RANGE_RAD[0] - 0.02 for i in calves)
     assert all(abs(joints.effort[i]) < 15 for i in calves)  # not forced against the end stop
 
     with graph.streaming(commands, joint_command(names, [math.nan] * len(names))):

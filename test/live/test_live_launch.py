@@ -3,11 +3,15 @@
 import contextlib
 import ipaddress
 import os
+import subprocess
+import sys
 
 import pytest
+import typer
 from graph import Graph, processes
 from rclpy.utilities import get_rmw_implementation_identifier
 
+from foal.console.cli import app
 from foal.core.part import Reply
 from foal.runtime.ros.link import RosLink
 from foal.runtime.settings import RosConfig
@@ -24,6 +28,24 @@ def test_a_bad_option_is_named_and_nothing_starts(start, way, option, said):
     assert sum(said in line for line in lines) == 1
     assert way == "ros2 launch" or len(lines) == 1
     assert not processes()
+
+
+def test_without_ros_one_line_says_how_to_get_it():
+    hidden = "import sys; sys.modules['rclpy'] = None; import foal.__main__"
+    result = subprocess.run([sys.executable, "-c", hidden, "up"], capture_output=True, text=True)
+    (line,) = result.stderr.splitlines()
+    assert result.returncode != 0
+    assert line.endswith('pip install ".[ros]"')
+
+
+def test_every_option_is_a_launch_argument():
+    pytest.importorskip("launch.actions")
+    from foal.console.launch import LEARN_ARGUMENTS, UP_ARGUMENTS
+
+    commands = typer.main.get_command(app).commands
+    for command, arguments in (("up", UP_ARGUMENTS), ("learn", LEARN_ARGUMENTS)):
+        options = {option.opts[0].removeprefix("--") for option in commands[command].params}
+        assert options - {"fast"} == set(arguments)
 
 
 def test_one_foal_per_namespace_and_each_minds_its_own(start, graph):

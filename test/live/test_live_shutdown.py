@@ -1,6 +1,7 @@
 """Shutdown is orderly, whatever ends the launcher."""
 
 import os
+import time
 from signal import SIGHUP, SIGINT, SIGKILL, SIGTERM
 
 import pytest
@@ -57,3 +58,16 @@ def test_a_signal_while_the_nodes_load_leaves_nothing_behind(start, graph):
     assert launcher.wait(30) == 0
     assert not processes()
     assert not folder.exists()
+
+
+def test_the_driver_waits_for_a_node_that_is_slow_to_exit(start, graph):
+    launcher = start()
+    graph.wait_until_ready()
+    folder, driver, executor = the_launch(graph)
+    executor.suspend()
+    launcher.terminate()
+    graph.wait_for(lambda: not graph.node.count_publishers("joint_states"), "the driver to finish")
+    time.sleep(0.5)
+    assert not has_ended(driver)
+    executor.resume()
+    watch_the_end(graph, folder, driver, executor)
