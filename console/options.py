@@ -40,7 +40,9 @@ class Options:
     @classmethod
     def of(cls, arguments: dict[str, Any]) -> "Options":
         """From a command's arguments, among which may be others."""
-        given = {f.name: arguments[f.name] for f in fields(cls) if arguments.get(f.name) is not None}
+        given = {
+            f.name: arguments[f.name] for f in fields(cls) if arguments.get(f.name) is not None
+        }
         given["nodes"] = given.get("nodes", "").replace(",", " ").split()
         return cls(**given | {key: tuple(given.get(key, ())) for key in ("run", "set", "nodes")})
 

@@ -105,6 +105,8 @@ class LearnedController(Controller, Protocol):
 
 
 class Model(Protocol):
+    action_limit: float  # how far from zero its data lets it be trusted, up to 1
+
     def rollout(self, state: Array, actions: Array) -> Array:
         """Actions [K, H, A] from one state, to the features [K, H, F] that follow each."""
 

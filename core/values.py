@@ -118,7 +118,7 @@ class ExecutorState:
 class PlannerState:
     ready: bool
     needs_command: bool  # false under a reward that ignores the commanded velocity
-    weights_version: int
+    top_speed_m_s: float  # the fastest command that its model has been tried at
 
 
 @dataclass(frozen=True, slots=True)

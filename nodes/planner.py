@@ -18,7 +18,7 @@ class Planner:
 
     def __init__(self, mpc: Mpc, weights: Weights | None) -> None:
         self.finished = False
-        self._mpc, self._version = mpc, 0
+        self._mpc, self._version, self._top_speed_m_s = mpc, 0, 0.0
         self._stand_in, self._rehearsal = mpc.problem.rehearsal()
         self._rehearsals = 0
         self._rehearse()  # this one compiles, so it is not timed
@@ -60,6 +60,7 @@ class Planner:
     def _load(self, weights: Weights) -> None:
         try:
             self._mpc.model = self._mpc.problem.model(weights.arrays)
+            self._top_speed_m_s = self._mpc.problem.top_speed_m_s(weights.arrays)
             self._version, self._error = weights.version, ""
         except ValueError as error:
             self._error = f"kept the previous weights: {error}"
@@ -74,7 +75,7 @@ class Planner:
     def _report(self, now_s: float, outbox: Outbox) -> None:
         ready, mpc = self._rehearsals >= REHEARSALS, self._mpc
         if self._state_due(now_s):
-            state = PlannerState(ready, mpc.problem.needs_command, self._version)
+            state = PlannerState(ready, mpc.problem.needs_command, self._top_speed_m_s)
             outbox.send(topics.PLANNER_STATE, state)
         if ready and self._status_due(now_s):
             values = {
@@ -84,4 +85,6 @@ class Planner:
                 "weights_version": self._version,
             }
             level = Level.ERROR if self._error else Level.OK
-            outbox.send(topics.DIAGNOSTICS, Status(self.name, level, self._error or "ready", values))
+            outbox.send(
+                topics.DIAGNOSTICS, Status(self.name, level, self._error or "ready", values)
+            )

@@ -46,7 +46,9 @@ class Script:
         self.state, move = state, self._move
         if move.gain_set == DAMPED:
             self._target_rad = state.joint_position_rad
-        if not self.done and (now_s - self._since_s >= move.move_s + move.hold_s or move.until(state)):
+        if not self.done and (
+            now_s - self._since_s >= move.move_s + move.hold_s or move.until(state)
+        ):
             following = next(self._moves, None)
             self.done = following is None
             if following:

@@ -74,7 +74,9 @@ class Robot:
         """Call a service, and wait for the mode that it leads to."""
         if not (reply := self.link.ask(service)).accepted:
             raise FoalError(f"{service} was refused: {reply.reason}")
-        if (mode := LEADS_TO.get(service)) and not self.wait_until(lambda: self.mode is mode, MOVE_S):
+        if (mode := LEADS_TO.get(service)) and not self.wait_until(
+            lambda: self.mode is mode, MOVE_S
+        ):
             now = self.mode.value if self.mode else "silent"
             raise FoalError(f"after {service}, the robot is {now}. {self.executor.fault}")
 

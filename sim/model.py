@@ -128,7 +128,9 @@ def _equip(spec: mujoco.MjSpec, robot: Description, config: SimConfig) -> None:
         spec.add_sensor(type=kind, objtype=mujoco.mjtObj.mjOBJ_SITE, objname=site.name)
 
     size = robot.geometry
-    add_sensor(mujoco.mjtSensor.mjSENS_ACCELEROMETER, trunk.add_site(name="foal_imu", pos=size.imu_m))
+    add_sensor(
+        mujoco.mjtSensor.mjSENS_ACCELEROMETER, trunk.add_site(name="foal_imu", pos=size.imu_m)
+    )
     for leg, knee in zip(LEGS, robot.joint_names[2::3], strict=True):
         sole = spec.joint(knee).parent.add_site(
             name=f"foal_{leg}", pos=(0, 0, -size.calf_m), size=[1.4 * size.foot_radius_m] * 3

@@ -5,37 +5,41 @@ walk:
   plan_timeout_s: 0.25  # with no newer plan than this, slow to a stand
 
   limits:               # on any command
-    forward_m_s: 2.8
+    forward_m_s: 2.65
     backward_m_s: 0.8
     sideways_m_s: 0.5
     yaw_rad_s: 1.5
     acceleration: [2.0, 1.5, 4.0]
+    lead_m_s: 0.7       # the command waits for a robot that is this much slower
     cornering_m_s2: 1.2  # at speed, turning and side-stepping are limited further
     drift: [0.15, 0.15, 0.3]
 
   practice:
     trial_s: 1.5
-    first_exploration: 0.35
-    exploration: 0.12
+    first_exploration: 0.25
+    exploration: 0.08
+    random_s: 2.5
+    first_action_limit: 0.2
+    trusted_after_s: 16
     wander_until_s: 11  # robot time: until then, every direction at a stroll
-    sprint_until_s: 27  # then ever faster, up to limits.forward_m_s; after that, any command
+    sprint_until_s: 26.5  # then ever faster, up to limits.forward_m_s; after that, any command
 
   gait:                 # lengths are shares of the leg's length
     step_s: 0.02
-    frequency_hz: 3.4
+    frequency_hz: 3.5
     lift: 0.2
-    duty: 0.37
+    duty: 0.36
     lateness: 0.7
     stance: [-0.13, 0, -0.68]
     reach:
       frequency_hz: 1.0
-      stride: [1.05, 0.35, 0.5]
+      stride: [0.97, 0.35, 0.5]
       lift: 0.07
       height: 0.07
       foot: [0.35, 0.14, 0.07]
 
   steadiness:           # costs that the planner adds to any reward
-    tilt: 5
+    tilt: 10
     tilt_rate: 0.01
     action: 0.12
     jump: 0.3
@@ -46,7 +50,7 @@ walk:
 
   fit:
     unroll_steps: 10
-    updates: 200
+    updates: 160
     batch: 48
     learning_rate: 0.002
     weight_decay: 0.05

@@ -4,6 +4,8 @@ walk:
   limits:
     forward_m_s: 1.8
   practice:
+    random_s: 4
+    trusted_after_s: 35
     wander_until_s: 20
     sprint_until_s: 53
   steadiness:

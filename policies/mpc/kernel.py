@@ -40,7 +40,9 @@ def _tile(_: Any, *arguments: Any) -> Any:
         )
 
         def offset(base: Any, index: Any, scale: int, plus: int) -> Any:
-            return builder.gep(base, [builder.add(builder.mul(index, at.type(scale)), at.type(plus))])
+            return builder.gep(
+                base, [builder.add(builder.mul(index, at.type(scale)), at.type(plus))]
+            )
 
         def lanes(row: Any, plus: int) -> Any:
             return builder.bitcast(offset(units, row, LANES, plus), vector.as_pointer())
@@ -140,7 +142,9 @@ class Kernel:
         """Recent states, flat, and float32 inputs [K, H, U] to the states [K, H, S] that follow."""
         samples, steps, size = inputs.shape
         if len(history) + size != self._layers[0, 2] or len(history) % self._features:
-            raise ValueError(f"{len(history)} state values and {size} inputs do not fit the network")
+            raise ValueError(
+                f"{len(history)} state values and {size} inputs do not fit the network"
+            )
         states = np.empty((self._features, steps, samples), np.float32)
         _roll(self._weights, self._layers, self._units, history.astype(np.float32), inputs, states)
         return states.T

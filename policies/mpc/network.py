@@ -32,7 +32,9 @@ class Network(nn.Module):
         count = sum(name.startswith("hidden.") for name in weights) // 2
         hidden = [len(weights[f"hidden.{i}.bias"]) for i in range(count)]
         network = cls(weights["scales"], len(weights["output.bias"]), hidden)
-        network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+        network.load_state_dict(
+            {name: torch.tensor(weights[name]) for name in network.state_dict()}
+        )
         return network
 
     def to_arrays(self) -> Arrays:

@@ -15,14 +15,16 @@ LEAST_SPREAD = 0.3  # CEM narrows its search no further than this share
 
 
 @jit
-def _sample(mean: Array, spread: Array, noise: Array, picks: Array, count: int) -> Array:
-    """The mean itself, then pairs on opposite sides of it, all within [-1, 1]."""
-    samples, one = np.empty((count, len(mean)), np.float32), np.float32(1)
+def _sample(
+    mean: Array, spread: Array, noise: Array, picks: Array, count: int, limit: float
+) -> Array:
+    """The mean itself, then pairs on opposite sides of it, all within the limit."""
+    samples, one, most = np.empty((count, len(mean)), np.float32), np.float32(1), np.float32(limit)
     samples[0] = mean
     for k in range(1, count):
         sign, drawn, sample = (one if k % 2 else -one), noise[picks[(k - 1) // 2]], samples[k]
         for i in range(len(mean)):
-            sample[i] = min(max(mean[i] + sign * spread[i] * drawn[i], -one), one)
+            sample[i] = min(max(mean[i] + sign * spread[i] * drawn[i], -most), most)
     return samples
 
 
@@ -39,18 +41,18 @@ class Optimiser:
         noise = basis @ rng.standard_normal((bank, config.knots + 1, actions))
         self._noise = noise.reshape(bank, -1).astype(np.float32)
 
-    def improve(self, plan: Array, score: Score) -> Array:
-        """A better plan [H, A] near this one."""
+    def improve(self, plan: Array, score: Score, limit: float = 1.0) -> Array:
+        """A better plan [H, A] near this one, with no action further than `limit` from zero."""
         config, mean = self._config, plan.astype(np.float32).ravel()
-        spread = np.full_like(mean, config.spread)
+        spread = np.full_like(mean, config.spread * limit)
         for _ in range(config.iterations):
             picks = self._rng.integers(len(self._noise), size=self.samples // 2)
-            samples = _sample(mean, spread, self._noise, picks, self.samples)
+            samples = _sample(mean, spread, self._noise, picks, self.samples, limit)
             weights = self._weigh(score(samples.reshape(-1, *plan.shape)))
             mean = weights @ samples
             if config.method == "cem":
                 deviation = np.sqrt(weights @ (samples - mean) ** 2)
-                spread = np.maximum(deviation, np.float32(LEAST_SPREAD * config.spread))
+                spread = np.maximum(deviation, np.float32(LEAST_SPREAD * config.spread * limit))
         return mean.reshape(plan.shape)
 
     def _weigh(self, scores: Array) -> Array:

@@ -20,9 +20,14 @@ class Problem(Protocol):
     actions: int
     needs_command: bool  # whether the score follows a commanded velocity
 
-    def model(self, weights: Arrays) -> Model: ...
+    def model(self, weights: Arrays) -> Model:
+        """Raises ValueError if they do not fit."""
 
-    def score(self, features: Array, actions: Array, previous: Array, request: PlanRequest) -> Array:
+    def top_speed_m_s(self, weights: Arrays) -> float: ...
+
+    def score(
+        self, features: Array, actions: Array, previous: Array, request: PlanRequest
+    ) -> Array:
         """Features [K, H, F] under actions [K, H, A], which follow `previous` [A], to scores [K]."""
 
     def period_steps(self, actions: Array) -> int:
@@ -79,6 +84,7 @@ class Mpc:
             self._mean = self.optimiser.improve(
                 self._mean,
                 lambda tried: problem.score(model.rollout(state, tried), tried, previous, request),
+                model.action_limit,
             )
 
         kept = exp(-shift * problem.step_s / config.exploration_memory_s)

@@ -31,7 +31,7 @@ class Playback:
     ) -> None:
         self._gait, self._reference, self._plan_timeout_s = gait, reference, plan_timeout_s
         self._history = np.zeros((history, SIZE))
-        self._planner, self._planner_heard_s = PlannerState(False, True, 0), -inf
+        self._planner, self._planner_heard_s = PlannerState(False, True, 0.0), -inf
         self._step = 0
         self._request: PlanRequest | None = None
         self._rows: list[Arrays] = []
@@ -141,7 +141,8 @@ class Playback:
         if not self.moving:
             return
 
-        self._reference.advance(command, observation, state.roll_pitch_yaw_rad[2])
+        top_m_s = inf if in_trial else self._planner.top_speed_m_s
+        self._reference.advance(command, top_m_s, observation, state.roll_pitch_yaw_rad[2])
         self._phase = (self._phase + self._frequency_hz * gait.step_s) % 1.0
         self._pace(wanted)
         if not (self._vigour or self._amplitude):

@@ -1,6 +1,6 @@
 """Turns a commanded velocity into the goal that a reward is told."""
 
-from math import pi, remainder
+from math import hypot, pi, remainder
 
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat
@@ -20,6 +20,7 @@ class LimitsConfig(Config):
     sideways_m_s: NonNegativeFloat
     yaw_rad_s: NonNegativeFloat
     acceleration: Triple  # m/s², m/s², rad/s²
+    lead_m_s: PositiveFloat
     cornering_m_s2: PositiveFloat
     drift: Triple  # m, m, rad: a robot that falls further behind does not try to catch up
 
@@ -28,15 +29,11 @@ class Reference:
     """The command, limited and ramped, and how far the robot has drifted from following it."""
 
     def __init__(self, limits: LimitsConfig, step_s: float) -> None:
-        self._highest = np.array([limits.forward_m_s, limits.sideways_m_s, limits.yaw_rad_s])
-        self._lowest = -np.array([limits.backward_m_s, limits.sideways_m_s, limits.yaw_rad_s])
-        self._most_change = np.array(limits.acceleration) * step_s
-        self._most_drift, self._step_s = np.array(limits.drift), step_s
-        self._cornering_m_s2, self._yaw_rad_s = limits.cornering_m_s2, limits.yaw_rad_s
+        self._limits, self._step_s = limits, step_s
         self.reset()
 
     def reset(self) -> None:
-        self._command, self._drift = np.zeros(3), np.zeros(3)
+        self._command, self._drift = [0.0] * 3, [0.0] * 3
         self._yaw_rad: float | None = None
         self._speed_m_s = self._still_s = 0.0
 
@@ -46,23 +43,33 @@ class Reference:
         return self._still_s > (0 if self._speed_m_s < SETTLED_M_S else SETTLE_S)
 
     def goal(self) -> Array:
-        return np.concatenate([self._command, self._drift])
+        return np.array(self._command + self._drift)
 
-    def advance(self, command: Velocity, observation: Array, yaw_rad: float) -> None:
-        moved = observation[COMMANDED] * self._step_s
-        moved[2] = 0 if self._yaw_rad is None else remainder(yaw_rad - self._yaw_rad, 2 * pi)
-        self._yaw_rad = yaw_rad
-        drift = self._drift + moved - self._command * self._step_s
-        self._drift = _clip(drift, -self._most_drift, self._most_drift)
+    def advance(
+        self, command: Velocity, top_m_s: float, observation: Array, yaw_rad: float
+    ) -> None:
+        """`top_m_s` is one more limit on going forward."""
+        limits, step_s = self._limits, self._step_s
+        forward_m_s, left_m_s, _ = observation[COMMANDED].tolist()
+        turned_rad = 0 if self._yaw_rad is None else remainder(yaw_rad - self._yaw_rad, 2 * pi)
+        self._yaw_rad, self._speed_m_s = yaw_rad, hypot(forward_m_s, left_m_s)
 
-        share = self._cornering_m_s2 / max(self._command[0] * self._yaw_rad_s, self._cornering_m_s2)
-        scale = np.array([1.0, share**0.5, share])
-        change = _clip(np.array(command), scale * self._lowest, scale * self._highest) - self._command
-        self._command = self._command + _clip(change, -self._most_change, self._most_change)
-        self._still_s = 0.0 if self._command.any() else self._still_s + self._step_s
-        self._speed_m_s = float(np.hypot(moved[0], moved[1])) / self._step_s
+        top_m_s = min(top_m_s, limits.forward_m_s, max(forward_m_s, 0) + limits.lead_m_s)
+        cornering_m_s2 = max(self._command[0] * limits.yaw_rad_s, limits.cornering_m_s2)
+        share = limits.cornering_m_s2 / cornering_m_s2
+        wanted = (
+            min(max(command.forward_m_s, -limits.backward_m_s), top_m_s),
+            _within(command.left_m_s, limits.sideways_m_s * share**0.5),
+            _within(command.yaw_rad_s, limits.yaw_rad_s * share),
+        )
+        for axis, moved in enumerate((forward_m_s * step_s, left_m_s * step_s, turned_rad)):
+            now = self._command[axis]
+            self._drift[axis] = _within(
+                self._drift[axis] + moved - now * step_s, limits.drift[axis]
+            )
+            self._command[axis] += _within(wanted[axis] - now, limits.acceleration[axis] * step_s)
+        self._still_s = 0.0 if any(self._command) else self._still_s + step_s
 
 
-def _clip(values: Array, lowest: Array, highest: Array) -> Array:
-    """np.clip takes five times as long, and this runs in a control tick."""
-    return np.minimum(np.maximum(values, lowest), highest)
+def _within(value: float, most: float) -> float:
+    return min(max(value, -most), most)

@@ -7,16 +7,16 @@ import torch
 
 from foal.core.protocols import Task
 from foal.core.run import Episode, read_arrays
-from foal.core.values import STILL, Arrays, Mode, Velocity
+from foal.core.values import STILL, Arrays, Mode, Outcome, Velocity
 from foal.nodes.setup import Setup
 from foal.nodes.skill import Context
 from foal.policies.mpc import observation as seen
 from foal.policies.mpc.fit import Fitter
 from foal.policies.mpc.network import Network
-from foal.skills.walk.problem import WalkProblem
+from foal.skills.walk.problem import ACTION_LIMIT, PRACTISED_M_S, WalkProblem
 from foal.skills.walk.settings import WalkConfig
 
-ENDING_S = 3.2  # kept back from the budget, for slowing to a stand and lying down
+ENDING_S = 3.7  # kept back from the budget, for slowing to a stand and lying down
 SHORTEST_TRIAL_S = 0.5
 
 
@@ -34,9 +34,15 @@ class Lesson:
 
         last = self._run.weights_path("last")
         source = last if last.exists() else setup.weights
-        self._has_model = source is not None
-        network = untrained(problem, config, setup.seed)
-        self._best = (Network.from_arrays(read_arrays(source)) if source else network).to(setup.device)
+        inherited = read_arrays(source) if source else {}
+        self._has_model = bool(inherited)
+        self._action_limit = float(inherited.get(ACTION_LIMIT, [0.0])[0])
+        self._practised_m_s = float(inherited.get(PRACTISED_M_S, [0.0])[0])
+        self._data_s = 0.0
+        network = (
+            Network.from_arrays(inherited) if source else untrained(problem, config, setup.seed)
+        )
+        self._best = network.to(setup.device)
         self._fitter = Fitter(deepcopy(self._best), seen.IMPORTANCE, config.fit, setup.seed)
         for episode in self._run.episodes():
             self._remember(episode)
@@ -77,7 +83,7 @@ class Lesson:
 
     def _begin(self) -> None:
         if self._has_model:
-            self._publish(self._best.to_arrays())
+            self._publish(self._weights(self._best))
         if self._context.restarted:
             self._robot.ask("pause")
             self._robot.wait_until(lambda: not self._robot.executor.takes_trials, 5.0)
@@ -87,7 +93,8 @@ class Lesson:
 
     def _practise(self) -> None:
         robot, practice = self._robot, self._config.practice
-        if self._unfitted and not self._has_model:
+        random = not self._has_model and self._data_s < practice.random_s
+        if self._unfitted and not (self._has_model or random):
             self._fit()  # the robot stands meanwhile, since it has nothing to plan with
         if not robot.executor.takes_trials:
             self._say("waiting until the robot is walking and not paused")
@@ -98,7 +105,7 @@ class Lesson:
             command = self._task.command(self._spent_s, self._rng)
             exploration = practice.exploration
         robot.start_trial(command, min(self._task.trial_s, self._left_s), exploration)
-        if self._unfitted:
+        if self._unfitted and self._has_model:
             self._fit()
         self._record(robot.finish_trial(), command)
         return None
@@ -125,6 +132,9 @@ class Lesson:
     def _remember(self, episode: Episode) -> None:
         """Each episode also teaches what its mirror image would have done."""
         gait, columns = self._problem.gait, episode.columns
+        self._data_s += len(episode) * gait.step_s
+        if episode.outcome is Outcome.COMPLETED:
+            self._practised_m_s = max(self._practised_m_s, float(columns["goal"][:, 0].max()))
         phases, previous = columns["phase"][:, 0].astype(float), columns["previous_action"]
         actions = columns["action"][:, None].astype(np.float32)
         inputs = gait.inputs(phases, previous.astype(float), actions)[:, 0]
@@ -139,12 +149,19 @@ class Lesson:
         if not np.isfinite(loss):
             fitter.network.load_state_dict(self._best.state_dict())
             return
-        weights = fitter.network.to_arrays()
-        if loss < fitter.loss(self._best) or not self._run.weights_path("best").exists():
+        if loss < fitter.loss(self._best):
             self._best = deepcopy(fitter.network)
-            self._publish(weights)
-            self._run.save_weights("best", weights)
-        self._run.save_weights("last", weights)
+        self._publish(best := self._weights(self._best))
+        self._run.save_weights("best", best)
+        self._run.save_weights("last", self._weights(fitter.network))
+
+    def _weights(self, network: Network) -> Arrays:
+        """A planner would exploit a young model's errors, so its actions start small."""
+        practice = self._config.practice
+        ends = (0, practice.trusted_after_s), (practice.first_action_limit, 1)
+        limit = max(self._action_limit, float(np.interp(self._data_s, *ends)))
+        trust = {ACTION_LIMIT: np.array([limit]), PRACTISED_M_S: np.array([self._practised_m_s])}
+        return network.to_arrays() | trust
 
     def _publish(self, weights: Arrays) -> None:
         self._version += 1

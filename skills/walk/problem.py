@@ -12,12 +12,15 @@ from foal.policies.mpc.dynamics import Dynamics, load_dynamics
 from foal.skills.walk.reward import Fields, follow_command
 from foal.skills.walk.settings import WalkConfig
 
+# Stored beside the network: how far its data goes.
+ACTION_LIMIT, PRACTISED_M_S = "trust.action_limit", "trust.practised_m_s"
+
 
 class GaitModel:
     """A state is the recent observations, newest first, then the phase and the previous action."""
 
-    def __init__(self, gait: Gait, dynamics: Dynamics) -> None:
-        self._gait, self._dynamics = gait, dynamics
+    def __init__(self, gait: Gait, dynamics: Dynamics, action_limit: float) -> None:
+        self._gait, self._dynamics, self.action_limit = gait, dynamics, action_limit
         self._phase_at = -1 - gait.actions
 
     def rollout(self, state: Array, actions: Array) -> Array:
@@ -48,6 +51,7 @@ class WalkProblem:
         shapes["output"] = seen.SIZE, sizes[-1]
         weights = {f"{name}.weight": np.zeros(shape) for name, shape in shapes.items()}
         weights |= {f"{name}.bias": np.zeros(shape[0]) for name, shape in shapes.items()}
+        weights |= {ACTION_LIMIT: np.ones(1), PRACTISED_M_S: np.zeros(1)}
         return weights | {"skip.weight": np.zeros((seen.SIZE, sizes[0])), "scales": self.scales}
 
     def check(self, weights: Arrays) -> None:
@@ -56,14 +60,23 @@ class WalkProblem:
             found, needed = (np.shape(w[name]) if name in w else None for w in (weights, blank))
             if found != needed:
                 raise ValueError(f"{name} has shape {found}, where the settings need {needed}")
-            if not np.isfinite(weights[name]).all() or (name == "scales" and not all(weights[name])):
+            if not np.isfinite(weights[name]).all() or (
+                name == "scales" and not all(weights[name])
+            ):
                 raise ValueError(f"{name} holds a value that cannot be used")
 
     def model(self, weights: Arrays) -> GaitModel:
         self.check(weights)
-        return GaitModel(self.gait, load_dynamics(weights, self._device))
+        return GaitModel(
+            self.gait, load_dynamics(weights, self._device), float(weights[ACTION_LIMIT][0])
+        )
 
-    def score(self, features: Array, actions: Array, previous: Array, request: PlanRequest) -> Array:
+    def top_speed_m_s(self, weights: Arrays) -> float:
+        return float(weights[PRACTISED_M_S][0])
+
+    def score(
+        self, features: Array, actions: Array, previous: Array, request: PlanRequest
+    ) -> Array:
         steps, costs = self.fields(features, request.goal), self._config.steadiness
         # Steadiness comes first, in case a user's reward writes to its fields.
         sway = costs.tilt * (steps.roll_rad**2 + steps.pitch_rad**2)

@@ -1,6 +1,6 @@
 """The settings of walking. Their defaults are in config/skills/walk.yaml."""
 
-from pydantic import Field, NonNegativeFloat, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from foal.core.config import Config
 from foal.policies.gait import ActionSpace, GaitConfig
@@ -13,6 +13,9 @@ class PracticeConfig(Config):
     trial_s: float = Field(ge=1, le=60)
     first_exploration: float = Field(ge=0, le=1)
     exploration: float = Field(ge=0, le=1)
+    random_s: PositiveFloat
+    first_action_limit: float = Field(gt=0, le=1)
+    trusted_after_s: PositiveFloat
     wander_until_s: NonNegativeFloat
     sprint_until_s: NonNegativeFloat
 
