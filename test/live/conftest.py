@@ -39,8 +39,16 @@ def _isolated(tmp_path):
 
 
 @pytest.fixture
-def graph():
-    with contextlib.closing(Graph()) as graph:
+def launchers():
+    return []
+
+
+@pytest.fixture
+def graph(launchers):
+    def failed():
+        return launchers and (launchers[-1].poll() or 0) > 0
+
+    with contextlib.closing(Graph(failed=failed)) as graph:
         yield graph
 
 
@@ -51,11 +59,10 @@ def way():
 
 
 @pytest.fixture
-def start(way, tmp_path):
+def start(way, launchers, tmp_path):
     """Starts `foal up`, or `foal learn` if there is a skill. Options are given by keyword."""
     if way == "ros2 launch":
         pytest.importorskip("ros2launch")
-    launchers = []
 
     def start(*settings, skill=None, **options):
         settings = (*STRETCHED, *settings)

@@ -37,7 +37,8 @@ def has_ended(process):
 
 
 class Graph:
-    def __init__(self, namespace=""):
+    def __init__(self, namespace="", failed=lambda: False):
+        self._failed = failed
         self._context = rclpy.Context()
         self._context.init(args=[], initialize_logging=False)
         self.node = rclpy.create_node("test", namespace=namespace, context=self._context)
@@ -84,6 +85,7 @@ class Graph:
     def wait_for(self, condition, what, patience_s=PATIENCE_S):
         give_up_s = time.monotonic() + patience_s
         while not (result := condition()):
+            assert not self._failed(), f"foal failed during the wait for {what}"
             assert time.monotonic() < give_up_s, f"waited in vain for {what}; modes: {self.modes}"
             self._executor.spin_once(timeout_sec=0.01)
         return result
