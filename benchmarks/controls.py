@@ -72,6 +72,15 @@ def hand_written(setup: Setup) -> Lockstep:
     return _graph(setup, RuleBased(walk, rule), walk.problem().blank_weights())
 
 
+def hand_written_slow_trot(setup: Setup) -> Lockstep:
+    """The same rule on the plain trot that it was written for, whose stance time is 0.2 s."""
+    trot = {"frequency_hz": 2.5, "duty": 0.5, "lateness": 0, "lift": 0.235}
+    gait = setup.skill_config["gait"] | trot | {"stance": (-0.14, 0, -0.68)}
+    return hand_written(
+        setup.model_copy(update={"skill_config": setup.skill_config | {"gait": gait}})
+    )
+
+
 def untrained(setup: Setup) -> Lockstep:
     """The learned planner, on the network that learning starts from."""
     from foal.skills.walk import learn

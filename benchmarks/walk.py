@@ -37,7 +37,8 @@ ROUGH = (
 )
 FEET = ("walk.action_space=feet",)
 FEET_SEEDS = 5
-KICKS, KICK_M_S, KICK_S, KICKED_AT_M_S = 40, 1.0, 0.01, 0.5
+KICKS, KICK_S, KICKED_AT_M_S = 40, 0.01, 0.5
+KICKS_M_S = {"push": 1.0, "hard_push": 1.5}
 SEARCH_TRIAL_S = 2.5
 
 
@@ -106,20 +107,25 @@ def _feet(seed, options):
 def push(seed, options):
     setup, _ = learned("default", seed, options)
     setup = setup.model_copy(update={"backend_config": setup.backend_config | {"push_s": KICK_S}})
-    ours, theirs = (
-        sum(local_map(partial(_kick, setup, graph), range(KICKS)))
-        for graph in (lockstep, controls.hand_written)
-    )
-    figures = {"push_falls": ours, "push_falls_hand_written": theirs}
-    return figures | {"push_fall_ratio": ratio(ours, theirs)}
+    figures = {}
+    for prefix, kick_m_s in KICKS_M_S.items():
+        for name, graph in (
+            ("falls", lockstep),
+            ("falls_hand_written", controls.hand_written_slow_trot),
+            ("falls_hand_written_same_prior", controls.hand_written),
+        ):
+            fell = local_map(partial(_kick, setup, graph, kick_m_s), range(KICKS))
+            figures[f"{prefix}_{name}"] = sum(fell)
+    falls = figures["push_falls"], figures["push_falls_hand_written"]
+    return figures | {"push_fall_ratio": ratio(*falls)}
 
 
-def _kick(setup, graph, number):
+def _kick(setup, graph, kick_m_s, number):
     """Whether a kick from the side, at a random moment of the cycle, fells it."""
     outing, command = evaluate.Outing(setup, 200 + number, graph), Velocity(KICKED_AT_M_S)
     outing.drive(command, np.random.default_rng([setup.seed, number]).uniform(2.0, 2.5))
     mass_kg = outing.link.part("driver").backend.world.model.body_mass.sum()
-    force_n = np.array([0, (-1) ** number * mass_kg * KICK_M_S / KICK_S, 0])
+    force_n = np.array([0, (-1) ** number * mass_kg * kick_m_s / KICK_S, 0])
     outing.link.send(topics.PUSH, Push(force_n, np.zeros(3), in_base=True))
     return outing.drive(command, 2.5) is None
 
@@ -151,7 +157,8 @@ def no_data(seed, options):
     return (
         scored("prior_", setup, controls.Constant())
         | scored("untrained_", setup, controls.untrained)
-        | scored("hand_written_", setup, controls.hand_written)
+        | scored("hand_written_", setup, controls.hand_written_slow_trot)
+        | scored("hand_written_same_prior_", setup, controls.hand_written)
     )
 
 

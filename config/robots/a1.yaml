@@ -56,7 +56,7 @@ poses:
   tuck: [0, 1.4, -2.65]
   reach: [0, 3.4, -2.65]
   clear: [0.8, 1.4, -2.65]
-  push: [0.8, 3.4, -1.2]
+  push: [0.8, 3.6, -0.95]
 
 # For the simulator: the trunk and the front-left leg.
 bodies:

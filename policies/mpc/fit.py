@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import huber_loss
 
@@ -62,10 +63,14 @@ class Fitter:
         states, inputs = map(torch.cat, zip(*self._episodes, strict=True))
         return states, inputs
 
-    def _loss(self, network: Network, states: Tensor, inputs: Tensor, starts: Array) -> Tensor:
+    def _loss(
+        self, network: Network, states: Tensor, inputs: Tensor, starts: NDArray[np.int_]
+    ) -> Tensor:
         size = states.shape[1]
         back = np.arange((len(network.scales) - inputs.shape[1]) // size)
-        ahead = starts[:, None] + np.arange(self._config.unroll_steps)
-        predicted = network(states[starts[:, None] - back].flatten(1), inputs[ahead])
+        ahead = torch.as_tensor(starts[:, None] + np.arange(self._config.unroll_steps))
+        predicted = network(
+            states[torch.as_tensor(starts[:, None] - back)].flatten(1), inputs[ahead]
+        )
         error = (predicted - states[ahead + 1]) / network.scales[:size]
         return (huber_loss(error, torch.zeros_like(error), "none") * self._importance).mean()

@@ -48,15 +48,15 @@ class Network(nn.Module):
         # known beforehand. That leaves one small product for each step.
         weight = torch.cat([first.get_parameter("weight"), self.skip.weight])
         bias = torch.cat([first.get_parameter("bias"), self.output.bias])
-        of_history, of_inputs = weight.split([remembered, inputs.shape[2]], dim=1)
+        of_history, of_inputs = torch.split(weight, [remembered, inputs.shape[2]], dim=1)
         given = linear((inputs / self.scales[remembered:]).transpose(0, 1), of_inputs, bias)
         of_history, of_hidden = of_history.T, self.output.weight.T
 
         history = history / self.scales[:remembered]
-        recent, states = list(history.split(size, dim=1)), []
+        recent, states = list(torch.split(history, size, dim=1)), []
         for step in given:
             summed = torch.addmm(step, history, of_history)
-            units, direct = summed.split([summed.shape[1] - size, size], dim=1)
+            units, direct = torch.split(summed, [summed.shape[1] - size, size], dim=1)
             for layer in rest:
                 units = layer(units.relu())
             state = recent[0].add(torch.addmm(direct, units.relu(), of_hidden), alpha=STEP_SIZE)

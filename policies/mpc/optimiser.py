@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from foal.core.jit import jit
 from foal.core.values import Array
@@ -16,7 +17,7 @@ LEAST_SPREAD = 0.3  # CEM narrows its search no further than this share
 
 @jit
 def _sample(
-    mean: Array, spread: Array, noise: Array, picks: Array, count: int, limit: float
+    mean: Array, spread: Array, noise: Array, picks: NDArray[np.int_], count: int, limit: float
 ) -> Array:
     """The mean itself, then pairs on opposite sides of it, all within the limit."""
     samples, one, most = np.empty((count, len(mean)), np.float32), np.float32(1), np.float32(limit)
@@ -43,8 +44,9 @@ class Optimiser:
 
     def improve(self, plan: Array, score: Score, limit: float = 1.0) -> Array:
         """A better plan [H, A] near this one, with no action further than `limit` from zero."""
-        config, mean = self._config, plan.astype(np.float32).ravel()
-        spread = np.full_like(mean, config.spread * limit)
+        config = self._config
+        mean: Array = plan.astype(np.float32).ravel()
+        spread: Array = np.full_like(mean, config.spread * limit)
         for _ in range(config.iterations):
             picks = self._rng.integers(len(self._noise), size=self.samples // 2)
             samples = _sample(mean, spread, self._noise, picks, self.samples, limit)

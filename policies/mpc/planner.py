@@ -28,7 +28,7 @@ class Problem(Protocol):
     def score(
         self, features: Array, actions: Array, previous: Array, request: PlanRequest
     ) -> Array:
-        """Features [K, H, F] under actions [K, H, A], which follow `previous` [A], to scores [K]."""
+        """Scores [K] for features [K, H, F], under actions [K, H, A] that follow `previous`."""
 
     def period_steps(self, actions: Array) -> int:
         """A plan is extended by repeating this many of its last steps."""

@@ -1,4 +1,4 @@
-"""Random actions first. Then each trial runs under the planner while the earlier ones are fitted."""
+"""Random actions first. Then each trial runs under the planner while earlier ones are fitted."""
 
 from copy import deepcopy
 

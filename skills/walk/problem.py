@@ -49,7 +49,7 @@ class WalkProblem:
         sizes = [len(self.scales), *self._config.network.hidden]
         shapes = {f"hidden.{i}": (out, into) for i, (into, out) in enumerate(pairwise(sizes))}
         shapes["output"] = seen.SIZE, sizes[-1]
-        weights = {f"{name}.weight": np.zeros(shape) for name, shape in shapes.items()}
+        weights: Arrays = {f"{name}.weight": np.zeros(shape) for name, shape in shapes.items()}
         weights |= {f"{name}.bias": np.zeros(shape[0]) for name, shape in shapes.items()}
         weights |= {ACTION_LIMIT: np.ones(1), PRACTISED_M_S: np.zeros(1)}
         return weights | {"skip.weight": np.zeros((seen.SIZE, sizes[0])), "scales": self.scales}
