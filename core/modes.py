@@ -41,6 +41,8 @@ def refusal(mode: Mode, event: Event) -> str:
     """Why this event is not possible in this mode; empty if it is."""
     if (mode, event) in TRANSITIONS:
         return ""
+    if event is Event.GET_UP and mode in (Mode.STANDING, Mode.WALKING):
+        return f"cannot get_up while {mode.value}: it is already up"
     ways = [e.value for (m, e), to in TRANSITIONS.items() if m is mode and to is not mode]
     advice = "wait" if "done" in ways else f"call {' or '.join(ways)} first"
     return f"cannot {event.value} while {mode.value}: {advice}"

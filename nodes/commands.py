@@ -16,10 +16,11 @@ class Stream:
         if now_s - self._heard_s > self._timeout_s:
             self._latest, self.blocked = STILL, False
         for command in commands:
-            self._heard_s = now_s
-            self._latest = command if all(map(isfinite, command)) else STILL
+            self._latest, self._heard_s = command, now_s
             if command == STILL:
                 self.blocked = False
+            elif not all(map(isfinite, command)):
+                self.blocked = True
 
     def block(self) -> None:
         """Ignore what is streaming now, until it has passed through zero or silence."""

@@ -1,6 +1,8 @@
 """The driver: one backend behind the guard. It owns the e-stop, and decides who may command."""
 
-from math import inf
+from collections.abc import Sequence
+from math import hypot, inf
+from typing import Any
 
 from pydantic import Field
 
@@ -10,7 +12,7 @@ from foal.core.description import Description
 from foal.core.errors import DeviceError
 from foal.core.guard import Guard, Rejected, all_finite
 from foal.core.latch import Latch
-from foal.core.part import Every, Inbox, Outbox, Reply, Stop
+from foal.core.part import Every, Inbox, Outbox, Reply, Stop, Topic
 from foal.core.protocols import Backend, Reading
 from foal.core.values import DriverState, Intent, JointCommand, Joints, Level, Mode, Status
 
@@ -35,7 +37,9 @@ class GamepadConfig(Config):
 
 class Driver:
     name = "driver"
-    serves = topics.DRIVER_SERVICES
+    serves: Sequence[str] = topics.DRIVER_SERVICES
+    reads: Sequence[Topic[Any]]
+    writes: Sequence[Topic[Any]]
 
     def __init__(
         self,
@@ -49,7 +53,8 @@ class Driver:
         self.reads = (topics.JOINT_COMMAND, topics.INTENT, topics.JOY, *backend.reads)
         self.writes = (
             *(topics.IMU, topics.FOOT_FORCES, topics.JOINT_STATES),
-            *(topics.DRIVER_STATE, topics.MODE, topics.DIAGNOSTICS, *backend.writes),
+            *(topics.DRIVER_STATE, topics.MODE, topics.DIAGNOSTICS),
+            *backend.writes,
         )
         self.finished = False
         self.backend, self._latch = backend, latch
@@ -109,7 +114,7 @@ class Driver:
             reading = self.backend.read(now_s)
         except DeviceError as error:
             return self._hold(Mode.FAULTED, str(error), now_s)
-        if reading and _is_finite(reading):
+        if reading and _is_usable(reading):
             self._joints = reading.joints
             outbox.send(topics.IMU, reading.imu)
             outbox.send(topics.FOOT_FORCES, reading.feet)
@@ -163,6 +168,8 @@ class Driver:
         try:
             if self._owner not in (ANYONE, command.source):
                 raise Rejected(f"{self._owner} holds the driver")
+            if self._owner == ANYONE and command.source in (ANYONE, EXECUTOR):
+                raise Rejected("that name is reserved: give another source in frame_id")
             if not -CLOCK_SLACK_S <= age_s <= self._timeout_s:
                 raise Rejected("its stamp is neither zero nor that of a recent joint_states")
             if self._owner == ANYONE and self._joints:
@@ -225,8 +232,9 @@ class Driver:
             outbox.send(topics.DIAGNOSTICS, Status(self.name, level, message))
 
 
-def _is_finite(reading: Reading) -> bool:
+def _is_usable(reading: Reading) -> bool:
     joints, imu = reading.joints, reading.imu
     attitude = imu.quat_to_world_wxyz, imu.angular_velocity_rad_s, imu.acceleration_m_s2
     sensors = joints.position_rad, joints.velocity_rad_s, *attitude, reading.feet.counts
-    return all(map(all_finite, sensors))
+    # An IMU that has not started reports a quaternion of zeros, whose tilt is NaN.
+    return all(map(all_finite, sensors)) and 0.5 < hypot(*imu.quat_to_world_wxyz.tolist()) < 2

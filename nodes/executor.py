@@ -1,6 +1,8 @@
 """The executor: estimates the state, keeps the mode, and runs one controller at a time."""
 
+from collections.abc import Sequence
 from math import inf
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -10,7 +12,7 @@ from foal.core.config import Config
 from foal.core.description import Description, pose_rad
 from foal.core.estimator import Estimator
 from foal.core.modes import TRANSITIONS, Event, refusal
-from foal.core.part import Every, Inbox, Outbox, Reply, Stop
+from foal.core.part import Every, Inbox, Outbox, Reply, Stop, Topic
 from foal.core.protocols import Controller, LearnedController, RobotState, Targets
 from foal.core.values import (
     STILL,
@@ -43,7 +45,9 @@ class ExecutorConfig(Config):
 
 class Executor:
     name = EXECUTOR
-    serves = topics.EXECUTOR_SERVICES
+    serves: Sequence[str] = topics.EXECUTOR_SERVICES
+    reads: Sequence[Topic[Any]]
+    writes: Sequence[Topic[Any]]
 
     def __init__(
         self,
@@ -57,11 +61,13 @@ class Executor:
         self.period_s, self.finished = period_s, False
         self.reads = (
             *(topics.JOINT_STATES, topics.IMU, topics.FOOT_FORCES, topics.DRIVER_STATE),
-            *(topics.CMD_VEL, topics.TRIAL, *(skill.reads if skill else ())),
+            *(topics.CMD_VEL, topics.TRIAL),
+            *(skill.reads if skill else ()),
         )
         self.writes = (
             *(topics.INTENT, topics.JOINT_COMMAND, topics.ODOM, topics.EXECUTOR_STATE),
-            *(topics.STEPS, topics.DIAGNOSTICS, *(skill.writes if skill else ())),
+            *(topics.STEPS, topics.DIAGNOSTICS),
+            *(skill.writes if skill else ()),
         )
         self._names, self._config, self._silence_s = robot.joint_names, config, silence_s
         self._skill, self._trials = skill, Trials(skill)
@@ -151,8 +157,16 @@ class Executor:
             self._give_up("the robot's state stopped coming")
         elif self._mode is not Mode.GETTING_UP and state.tilt_rad > self._config.tilt_limit_rad:
             self._fall()
+        elif lacking := self._lacking(now_s):
+            self._handle(Event.STAND)  # or else a restarted planner would carry on unasked
+            self._fault = f"no fresh plan: {lacking}"
         elif self._trials.current and not self._takes_trials:
             self._trials.end(Outcome.INTERRUPTED, self._outbox)
+
+    def _lacking(self, now_s: float) -> str:
+        """What a skill that is meant to go on has lost."""
+        going_on = self._mode is Mode.WALKING and not self._then
+        return self._skill.obstacle(now_s) if self._skill and going_on else ""
 
     def _fall(self) -> None:
         self._falls += 1
@@ -262,7 +276,7 @@ class Executor:
         if self._mode is Mode.GETTING_UP and state.tilt_rad > self._config.tilt_limit_rad:
             return self._give_up("could not get up: put the robot on its feet")
         if self._skill and self._mode is Mode.WALKING:
-            self._fault = self._skill.failure
+            self._fault = self._fault or self._skill.failure
         then = self._then
         self._handle(Event.DONE)
         if then and not self._obstacle(then, now_s):
