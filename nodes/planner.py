@@ -1,6 +1,9 @@
 """The planner: answers the executor's requests with plans, at its own pace."""
 
+from contextlib import suppress
+
 from foal.core import topics
+from foal.core.errors import FoalError
 from foal.core.part import Every, Inbox, Outbox, Stop
 from foal.core.values import Level, PlannerState, PlanRequest, Status, Weights
 from foal.policies.mpc.planner import Mpc
@@ -22,9 +25,10 @@ class Planner:
         self._stand_in, self._rehearsal = mpc.problem.rehearsal()
         self._rehearsals = 0
         self._rehearse()  # this one compiles, so it is not timed
+        self._timed, self._plan_s = False, 0.0
+        self._bad_weights = self._bad_plan = self._reported = ""
         if weights:
             self._load(weights)
-        self._timed, self._plan_s, self._error = False, 0.0, ""
         self._asked_s = float("-inf")
         self._state_due, self._status_due = Every(0.1), Every(1.0)
 
@@ -52,7 +56,9 @@ class Planner:
 
     def _rehearse(self) -> None:
         model, self._mpc.model = self._mpc.model, self._mpc.problem.model(self._stand_in)
-        self._mpc.plan(self._rehearsal)
+        # The made-up robot is perfectly still, which a sound reward may divide by.
+        with suppress(FoalError, FloatingPointError):
+            self._mpc.plan(self._rehearsal)
         self._mpc.forget()
         self._mpc.model = model
         self._rehearsals += 1
@@ -61,30 +67,30 @@ class Planner:
         try:
             self._mpc.model = self._mpc.problem.model(weights.arrays)
             self._top_speed_m_s = self._mpc.problem.top_speed_m_s(weights.arrays)
-            self._version, self._error = weights.version, ""
+            self._version, self._bad_weights = weights.version, ""
         except ValueError as error:
-            self._error = f"kept the previous weights: {error}"
+            self._bad_weights = f"kept the previous weights: {error}"
 
     def _plan(self, request: PlanRequest, outbox: Outbox) -> None:
         try:
             outbox.send(topics.PLAN, self._mpc.plan(request))
-            self._timed, self._error = self._mpc.model is not None, ""
+            self._timed, self._bad_plan = self._mpc.model is not None, ""
         except Exception as error:  # a user's reward may raise anything; with no plan, it stands
-            self._error = f"cannot plan: {type(error).__name__}: {error}"
+            self._bad_plan = f"cannot plan: {type(error).__name__}: {error}"
 
     def _report(self, now_s: float, outbox: Outbox) -> None:
         ready, mpc = self._rehearsals >= REHEARSALS, self._mpc
         if self._state_due(now_s):
             state = PlannerState(ready, mpc.problem.needs_command, self._top_speed_m_s)
             outbox.send(topics.PLANNER_STATE, state)
-        if ready and self._status_due(now_s):
+        error = self._bad_plan or self._bad_weights
+        if ready and (self._status_due(now_s) or bool(error) != bool(self._reported)):
+            self._reported = error
             values = {
                 "plan_ms": 1000 * self._plan_s,
                 "latency_ms": 1000 * mpc.latency_s,
                 "samples": mpc.optimiser.samples,
                 "weights_version": self._version,
             }
-            level = Level.ERROR if self._error else Level.OK
-            outbox.send(
-                topics.DIAGNOSTICS, Status(self.name, level, self._error or "ready", values)
-            )
+            level = Level.ERROR if error else Level.OK
+            outbox.send(topics.DIAGNOSTICS, Status(self.name, level, error or "ready", values))

@@ -32,6 +32,7 @@ class Fields:
         if name not in NAMES:
             raise AttributeError(unknown("field", name, NAMES))
         value = self.__dict__[name] = self._compute(name)
+        value.flags.writeable = False  # most are views of steps that are yet to be saved
         return value
 
     __getitem__ = __getattr__
@@ -78,19 +79,21 @@ def load_reward(spec: str) -> tuple[Reward, bool]:
     if name not in functions:
         raise FoalError(f"{file}: {unknown('function', name, functions)}")
 
+    def reward(steps: Fields) -> Array:
+        with _blaming(spec), np.errstate(all="ignore"):
+            return np.asarray(functions[name](steps), dtype=float)
+
     rng, used = np.random.default_rng(0), set[str]()
     for shape, goal in (((8, 5), (6,)), ((7,), (7, 6))):
         observations = (seen.SCALES * rng.standard_normal((*shape, seen.SIZE))).astype(np.float32)
         steps = Fields(observations, rng.uniform(-1, 1, goal), np.full((4, 3), -0.3), 0.02)
-        with _blaming(spec), np.errstate(all="ignore"):
-            reward = np.asarray(functions[name](steps), dtype=float)
-        if reward.shape != shape:
-            got = f"fields of shape {shape} gave a reward of shape {reward.shape}"
+        if (tried := reward(steps)).shape != shape:
+            got = f"fields of shape {shape} gave a reward of shape {tried.shape}"
             raise FoalError(f"{spec}: {got}. Return one value for each step")
-        if not np.isfinite(reward).all():
+        if not np.isfinite(tried).all():
             raise FoalError(f"{spec}: gave a reward that is not finite")
         used |= set(vars(steps))
-    return functions[name], bool(used & set(GOAL))
+    return reward, bool(used & set(GOAL))
 
 
 @contextmanager
