@@ -168,4 +168,4 @@ def main() -> None:
     try:
         app(prog_name="foal")
     except FoalError as error:
-        sys.exit(f"foal: {error}")
+        sys.exit(" ".join(f"foal: {error}".splitlines()))

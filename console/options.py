@@ -44,7 +44,8 @@ class Options:
             f.name: arguments[f.name] for f in fields(cls) if arguments.get(f.name) is not None
         }
         given["nodes"] = given.get("nodes", "").replace(",", " ").split()
-        return cls(**given | {key: tuple(given.get(key, ())) for key in ("run", "set", "nodes")})
+        given |= {key: tuple(given.get(key, ())) for key in ("run", "set", "nodes")}
+        return cls(**given)
 
 
 def prepare(options: Options) -> Setup:

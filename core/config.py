@@ -15,6 +15,7 @@ from foal.core.errors import FoalError
 
 SHIPPED = Path(str(files("foal"))) / "config"
 MAX_FILE_BYTES = 256 * 1024
+MAX_VALUES = 20_000  # with every alias written out
 
 ANY_CASE = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
 
@@ -42,12 +43,34 @@ class _Loader(yaml.SafeLoader):
         for first, rules in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        seen = set()
+    def __init__(self, text: bytes | str) -> None:
+        super().__init__(text)
+        self._values, self._sizes = 0, dict[yaml.Node | None, int]()
+
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> Any:
+        """Aliases of aliases grow exponentially, so count what each stands for."""
+        event, before = self.peek_event(), self._values  # type: ignore[no-untyped-call]
+        node = super().compose_node(parent, index)
+        if isinstance(event, yaml.AliasEvent):
+            self._values += self._sizes.get(node, MAX_VALUES)  # unfinished: it contains itself
+        else:
+            self._values += 1
+            self._sizes[node] = self._values - before
+        if self._values > MAX_VALUES:
+            problem = f"more than the limit of {MAX_VALUES} values, aliases included"
+            raise yaml.MarkedYAMLError(None, None, problem, event.start_mark)
+        return node
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        """Look for doubled keys here, before `<<` has merged any in."""
+        node, seen = super().compose_mapping_node(anchor), set()
         for key, _ in node.value:
             if (name := str(key.value).lower()) in seen:
                 raise yaml.MarkedYAMLError(None, None, f"{name} is given twice", key.start_mark)
             seen.add(name)
+        return node
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         return {str(k).lower(): v for k, v in super().construct_mapping(node, deep).items()}
 
 
@@ -59,6 +82,8 @@ def _parse(text: bytes | str, source: str) -> Any:
         raise FoalError(f"{source}: line {line}: {error.problem}") from None
     except yaml.YAMLError as error:
         raise FoalError(f"{source}: not UTF-8 text: {str(error).splitlines()[0]}") from None
+    except (ValueError, KeyError, AttributeError):  # what PyYAML makes of `!!int ten`
+        raise FoalError(f"{source}: a value does not fit its !!tag") from None
     except RecursionError:
         raise FoalError(f"{source}: nested too deeply") from None
 
@@ -121,6 +146,8 @@ def unknown(kind: str, name: str, choices: Iterable[str]) -> str:
 
 
 def _merge(old: Any, new: Any) -> Any:
+    if new is None and isinstance(old, dict):
+        return old  # a heading whose lines are all commented out
     if not (isinstance(old, dict) and isinstance(new, dict)):
         return new
     return old | {key: _merge(old.get(key), value) for key, value in new.items()}

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from foal.core.config import ANY_CASE, SHIPPED, Config, Layer, read_layer, unknown, validate
 from foal.core.errors import FoalError
@@ -15,7 +15,14 @@ FRONT = np.array([1.0, 1.0, -1.0, -1.0])
 LEFT = np.array([1.0, -1.0, 1.0, -1.0])
 DAMPED = "damped"
 
-Angle = Annotated[float, Field(ge=-7, le=7)]  # radians: this catches degrees
+
+def _radians(angle: float) -> float:
+    if abs(angle) > 7:
+        raise ValueError(f"{angle:g} is more than a turn: give radians, not degrees")
+    return angle
+
+
+Angle = Annotated[float, AfterValidator(_radians)]
 Length = Annotated[float, Field(gt=0, le=2)]  # metres: this catches millimetres
 Offset = Annotated[float, Field(ge=-2, le=2)]
 Point = tuple[Offset, Offset, Offset]
@@ -81,7 +88,8 @@ class Geometry(Config):
     def legs(self) -> Array:
         """[4, 5]: hip x, hip y, thigh y, thigh length, calf length."""
         signs = np.stack([FRONT, LEFT, LEFT, np.ones(4), np.ones(4)], axis=1)
-        return signs * [self.hip_x_m, self.hip_y_m, self.thigh_y_m, self.thigh_m, self.calf_m]
+        sizes_m = self.hip_x_m, self.hip_y_m, self.thigh_y_m, self.thigh_m, self.calf_m
+        return np.array(signs * sizes_m)
 
 
 class Poses(Config):

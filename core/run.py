@@ -113,7 +113,10 @@ class Run:
     def metrics(self) -> list[dict[str, float]]:
         with _naming(path := self.path / METRICS):
             whole_lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
-            return [json.loads(line) for line in whole_lines if line.strip()]
+            lines = [json.loads(line) for line in whole_lines if line.strip()]
+            if not all(isinstance(x, int | float) for line in lines for x in line.values()):
+                raise ValueError("a figure is not a number")
+            return lines
 
     def _episode_path(self, number: int) -> Path:
         return self.path / "episodes" / f"{number:06}.safetensors"
@@ -135,11 +138,14 @@ def write_atomically(path: Path, data: bytes) -> None:
     draft = path.with_name(f".{path.name}.draft")
     with _naming(path):
         path.parent.mkdir(exist_ok=True)
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+        try:
+            with draft.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)  # a full disk needs the room
 
 
 @contextmanager
@@ -149,5 +155,5 @@ def _naming(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise FoalError(f"{path}: {error.strerror or error}") from None
-    except (ValueError, KeyError, TypeError, SafetensorError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, SafetensorError) as error:
         raise FoalError(f"{path}: damaged: {type(error).__name__}: {error}") from None
