@@ -142,7 +142,8 @@ def _add_ground(spec: mujoco.MjSpec) -> None:
     spec.worldbody.add_light(
         type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, dir=(0.3, 0.3, -1), castshadow=False
     )
-    if any(geom.type == mujoco.mjtGeom.mjGEOM_PLANE for geom in spec.geoms):
+    solid = (geom for geom in spec.geoms if geom.contype or geom.conaffinity)
+    if any(geom.type == mujoco.mjtGeom.mjGEOM_PLANE for geom in solid):
         return  # a second floor would double every contact
     spec.add_texture(
         name="foal_tiles",

@@ -32,9 +32,7 @@ class SensorConfig(Config):
 class SimConfig(Config):
     mjcf: Path | None = None
     delay_s: float = Field(0.01, ge=0, le=0.2)  # from the driver to the motors
-    jitter_s: float = Field(
-        0, ge=0, le=0.2
-    )  # each command's delay varies by up to this, either way
+    jitter_s: float = Field(0, ge=0, le=0.2)  # each delay varies by up to this, either way
     friction: float | None = Field(None, gt=0, le=5)  # of the feet; None keeps the model's
     payload_kg: float = Field(0, ge=0, le=100)
     payload_at_m: Point = (0, 0, 0.08)

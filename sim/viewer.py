@@ -1,4 +1,4 @@
-"""MuJoCo's viewer, in a process of its own. It only reads the world, so it cannot move the robot."""
+"""MuJoCo's viewer, in a process of its own. It only reads the world, so it moves nothing."""
 
 import os
 import sys
