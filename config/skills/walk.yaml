@@ -42,7 +42,8 @@ walk:
     tilt: 10
     tilt_rate: 0.01
     action: 0.12
-    jump: 0.3
+    jump: 0.3           # from the committed action to the first planned one
+    lean: 0             # the actions' mean over the horizon
 
   network:
     hidden: [128, 128]

@@ -86,6 +86,9 @@ class WalkProblem:
         score: Array = (reward - sway).sum(axis=1) / features.shape[1]
         score -= costs.action / flat.shape[1] * np.einsum("ki,ki->k", flat, flat)
         score -= costs.jump / self.actions * np.einsum("ki,ki->k", jump, jump)
+        if costs.lean:
+            mean = np.ones(actions.shape[1], np.float32) @ actions / actions.shape[1]
+            score -= costs.lean / self.actions * np.einsum("ki,ki->k", mean, mean)
         return score
 
     def fields(self, observations: Array, goal: Array) -> Fields:

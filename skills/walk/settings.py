@@ -25,6 +25,7 @@ class SteadinessConfig(Config):
     tilt_rate: NonNegativeFloat
     action: NonNegativeFloat
     jump: NonNegativeFloat
+    lean: NonNegativeFloat
 
 
 class WalkConfig(Config):
