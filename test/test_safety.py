@@ -219,6 +219,49 @@ def test_an_estop_undone_at_once_still_ends_the_motion(rig):
     assert rig.heard[topics.STEPS][-1].outcome is Outcome.INTERRUPTED
 
 
+def test_the_executor_gives_up_as_soon_as_the_driver_goes_safe(rig):
+    rig.reach("rising").ask("estop")
+    assert (rig.executor.mode, rig.executor.fault) == (Mode.DAMPED, "estop was called")
+
+
+def intercept(part, change):
+    """Let `change` edit each inbox before the part sees it."""
+    step = part.step
+
+    def intercepted(now_s, inbox):
+        change(inbox)
+        return step(now_s, inbox)
+
+    part.step = intercepted
+
+
+def test_the_executor_gives_up_on_a_driver_that_never_heard_its_request(rig):
+    intercept(rig.link.part("driver"), lambda inbox: inbox.messages.pop(topics.INTENT, None))
+    rig.ask("stand")
+    waited_s = rig.until(lambda: rig.executor.mode is Mode.DAMPED, 1)
+    assert waited_s == pytest.approx(0.5, abs=0.006)
+    assert rig.heard[topics.MODE] == [Mode.DAMPED]
+
+
+def test_the_executor_yields_to_an_enable_that_overtook_its_request(rig):
+    assert rig.link.ask("stand").accepted
+    rig.ask("enable")
+    assert (rig.mode, rig.executor.mode) == ("moving", Mode.DAMPED)
+
+
+def test_the_executor_does_not_steer_by_a_stale_imu(rig):
+    rig.reach("standing")
+    intercept(rig.link.part("executor"), lambda inbox: inbox.messages.pop(topics.IMU, None))
+    assert rig.until_mode("damped", 0.11) > 0.05
+
+
+def test_a_signal_to_the_driver_alone_lays_the_robot_down(rig):
+    driver = rig.reach("standing").link.part("driver")
+    intercept(driver, lambda inbox: setattr(inbox, "stop", Stop.ORDERLY))
+    rig.until(lambda: driver.finished, 3)
+    assert rig.heard[topics.MODE][-2:] == [Mode.LOWERING, Mode.DAMPED]
+
+
 def test_a_third_party_can_stand_it_up_after_enable(rig, go2):
     lie, stand = pose_rad(go2.poses.lie), pose_rad(go2.poses.stand)
     rig.ask("enable")
@@ -279,6 +322,16 @@ def test_a_fall_in_a_trial_gets_up_with_no_learner_and_nothing_teleports(rig):
     quats = np.array([state.quat_to_world_wxyz for state in truth])
     assert np.abs(np.diff([state.position_m for state in truth], axis=0)).max() < 0.1
     assert np.abs(np.diff(quats, axis=0)).max() < 0.3
+
+
+def test_a_pause_during_an_automatic_get_up_leaves_it_standing(rig):
+    rig.reach("walking").trial(10)
+    rig.run(0.3)
+    rig.topple()
+    rig.ask("pause")
+    rig.until(lambda: rig.mode != "getting_up", 15)
+    rig.run(0.1)
+    assert rig.mode == "standing"
 
 
 @pytest.mark.parametrize("after_a_trial", [False, True])
