@@ -21,7 +21,7 @@ LIVE_SENSOR_COUNTS = 25.0  # a foot sensor that spans less than this tells nothi
 FORGET_S = 10.0  # how slowly a sensor's range follows its drift
 
 ACCELERATION_NOISE = 0.03  # m/s² √s
-BIAS_NOISE = 0.02  # m/s³ √s
+BIAS_NOISE = 0.1  # m/s³ √s
 FOOT_NOISE_M_S = 0.25
 SLIP_M_S = 0.2
 
@@ -68,7 +68,7 @@ def contacts(span: Array, counts: Array, rotation: Array, feet_m: Array, dt_s: f
             low, high = min(low + shrink, count), max(high - shrink, count)
             span[n, leg] = low, high
             if high - low > LIVE_SENSOR_COUNTS:
-                contact[n, leg] = min(max(((count - low) / (high - low) - 0.1) / 0.3, 0.0), 1.0)
+                contact[n, leg] = min(max(((count - low) / (high - low) - 0.07) / 0.25, 0.0), 1.0)
             else:
                 contact[n, leg] = 0.4 * exp(-(((height_m[leg] - height_m.min()) / 0.01) ** 2))
     return contact

@@ -81,8 +81,7 @@ class Run:
                     raise FoalError(f"{learned} {key} is {value}; {robot.name}'s is {theirs}")
 
     def weights_path(self, which: str) -> Path:
-        """Of the "best" or the "last" weights."""
-        return self.path / "weights" / f"{which}.safetensors"
+        return weights_path(self.path, which)
 
     def save_weights(self, which: str, arrays: Arrays) -> None:
         write_atomically(self.weights_path(which), safetensors.numpy.save(arrays))
@@ -123,6 +122,11 @@ class Run:
 
     def _episode_paths(self) -> list[Path]:
         return sorted((self.path / "episodes").glob("[0-9]" * 6 + ".safetensors"))
+
+
+def weights_path(run: Path, which: str) -> Path:
+    """Of the "best" or the "last" weights."""
+    return run / "weights" / f"{which}.safetensors"
 
 
 def read_arrays(path: Path) -> Arrays:

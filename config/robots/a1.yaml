@@ -47,7 +47,7 @@ geometry:
   thigh_m: 0.2
   calf_m: 0.2
   foot_radius_m: 0.02
-  rolling_radius_m: 0.011
+  rolling_radius_m: 0.013
 
 # Hip (outward is positive), thigh and calf, in radians.
 poses:

@@ -47,7 +47,7 @@ geometry:
   thigh_m: 0.213
   calf_m: 0.213
   foot_radius_m: 0.022
-  rolling_radius_m: 0.012
+  rolling_radius_m: 0.016
   imu_m: [-0.02557, 0, 0.04232]
 
 # Hip (outward is positive), thigh and calf, in radians.

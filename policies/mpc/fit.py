@@ -13,6 +13,7 @@ from foal.policies.mpc.network import Network
 from foal.policies.mpc.settings import FitConfig
 
 WARM_UP = 10
+LEAST_SHARE = 0.4  # of the updates, however long they take
 MOST_JUDGED = 2048  # windows
 
 
@@ -41,18 +42,21 @@ class Fitter:
     def windows(self) -> int:
         return len(self._starts)
 
-    def fit(self, between_updates: Callable[[], None] = lambda: None) -> None:
+    def fit(self, time_used: Callable[[], float] = lambda: 0.0) -> None:
+        """Once the share of its time that is used runs ahead of the updates, it makes fewer."""
         config, data = self._config, self._data()
         parameters = list(self.network.parameters())
         for update in range(config.updates):
-            share = min((update + 1) / WARM_UP, 1.0, 0.05 + 1.9 * (1 - update / config.updates))
+            done = update / config.updates
+            if (done := max(done, min(time_used(), done / LEAST_SHARE))) >= 1:
+                break
+            share = min((update + 1) / WARM_UP, 1.0, 0.05 + 1.9 * (1 - done))
             self._optimiser.param_groups[0]["lr"] = config.learning_rate * share
             self._optimiser.zero_grad()
             loss = self._loss(self.network, *data, self._rng.choice(self._starts, config.batch))
             torch.autograd.backward(loss)
             torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
             self._optimiser.step()
-            between_updates()
 
     @torch.no_grad()
     def loss(self, network: Network, first_window: int = 0) -> float:

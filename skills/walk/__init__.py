@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from foal.core.config import SHIPPED, Layer, read_layer, validate
 from foal.core.errors import FoalError
 from foal.core.parallel import Map
-from foal.core.run import Run, read_arrays
+from foal.core.run import Run, read_arrays, weights_path
 from foal.core.values import Weights
 from foal.nodes.planner import Planner
 from foal.nodes.setup import Setup
@@ -43,19 +43,23 @@ class Walk:
         return layers
 
     def check(self, learned_with: dict[str, Any] | None) -> None:
-        problem, path = self.problem(), self._setup.weights
+        problem = self.problem()
         for key in MEANING:
             if learned_with and learned_with[key] != self._setup.skill_config[key]:
                 raise FoalError(f"walk.{key} cannot differ from what the run learned with")
-        try:
-            if path:
+        best, out = self._setup.weights, self._setup.out
+        for path in filter(None, (best, out and weights_path(out, "last"))):
+            if not path.exists():
+                continue
+            try:
                 problem.check(read_arrays(path))
-        except ValueError as error:
-            raise FoalError(f"{path}: {error}") from None
+            except ValueError as error:
+                raise FoalError(f"{path}: {error}") from None
 
     def problem(self) -> WalkProblem:
         spec = self._setup.reward
         reward, needs_command = load_reward(spec) if spec else (follow_command, True)
+        needs_command |= self._setup.out is not None  # while learning, only trials move it
         return WalkProblem(self.gait, self.config, reward, needs_command, self._setup.device)
 
     def controller(self) -> Playback:

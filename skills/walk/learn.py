@@ -1,10 +1,12 @@
 """Random actions first. Then each trial runs under the planner while earlier ones are fitted."""
 
 from copy import deepcopy
+from math import inf, isfinite
 
 import numpy as np
 import torch
 
+from foal.core.errors import FoalError
 from foal.core.protocols import Task
 from foal.core.run import Episode, read_arrays
 from foal.core.values import STILL, Arrays, Mode, Outcome, Velocity
@@ -18,6 +20,7 @@ from foal.skills.walk.settings import WalkConfig
 
 ENDING_S = 3.7  # kept back from the budget, for slowing to a stand and lying down
 SHORTEST_TRIAL_S = 0.5
+SPEED_MARGIN_M_S = 0.1  # how much faster than it has ever gone a robot may be asked to go
 
 
 def untrained(problem: WalkProblem, config: WalkConfig, seed: int) -> Network:
@@ -32,18 +35,21 @@ class Lesson:
         self._config, self._problem, self._task, self._context = config, problem, task, context
         self._robot, self._run = context.robot, context.run
 
-        last = self._run.weights_path("last")
-        source = last if last.exists() else setup.weights
-        inherited = read_arrays(source) if source else {}
+        inherited = read_arrays(setup.weights) if setup.weights else {}
+        if (path := self._run.weights_path("best")).exists():
+            inherited = read_arrays(path)  # a restarted learner's own
+        last = read_arrays(path) if (path := self._run.weights_path("last")).exists() else inherited
         self._has_model = bool(inherited)
         self._action_limit = float(inherited.get(ACTION_LIMIT, [0.0])[0])
         self._practised_m_s = float(inherited.get(PRACTISED_M_S, [0.0])[0])
-        self._data_s = 0.0
-        network = (
-            Network.from_arrays(inherited) if source else untrained(problem, config, setup.seed)
+        self._best, network = (
+            (Network.from_arrays(w) if w else untrained(problem, config, setup.seed)).to(
+                setup.device
+            )
+            for w in (inherited, last)
         )
-        self._best = network.to(setup.device)
-        self._fitter = Fitter(deepcopy(self._best), seen.IMPORTANCE, config.fit, setup.seed)
+        self._fitter = Fitter(network, seen.IMPORTANCE, config.fit, setup.seed)
+        self._data_s = 0.0
         for episode in self._run.episodes():
             self._remember(episode)
 
@@ -93,8 +99,8 @@ class Lesson:
 
     def _practise(self) -> None:
         robot, practice = self._robot, self._config.practice
-        random = not self._has_model and self._data_s < practice.random_s
-        if self._unfitted and not (self._has_model or random):
+        at_random = not self._has_model and self._data_s < practice.random_s
+        if self._unfitted and not (self._has_model or at_random):
             self._fit()  # the robot stands meanwhile, since it has nothing to plan with
         if not robot.executor.takes_trials:
             self._say("waiting until the robot is walking and not paused")
@@ -106,7 +112,7 @@ class Lesson:
             exploration = practice.exploration
         robot.start_trial(command, min(self._task.trial_s, self._left_s), exploration)
         if self._unfitted and self._has_model:
-            self._fit()
+            self._fit(within_s=0.85 * self._task.trial_s)  # so that the next trial follows at once
         self._record(robot.finish_trial(), command)
         return None
 
@@ -134,21 +140,24 @@ class Lesson:
         gait, columns = self._problem.gait, episode.columns
         self._data_s += len(episode) * gait.step_s
         if episode.outcome is Outcome.COMPLETED:
-            self._practised_m_s = max(self._practised_m_s, float(columns["goal"][:, 0].max()))
+            steps = self._problem.fields(columns["observation"], columns["goal"])
+            made_m_s = steps.forward_m_s[len(episode) // 2 :].mean() + SPEED_MARGIN_M_S
+            kept_up_m_s = float(min(made_m_s, steps.command_forward_m_s.max()))
+            self._practised_m_s = max(self._practised_m_s, kept_up_m_s)
         phases, previous = columns["phase"][:, 0].astype(float), columns["previous_action"]
         actions = columns["action"][:, None].astype(np.float32)
         inputs = gait.inputs(phases, previous.astype(float), actions)[:, 0]
         self._fitter.add(columns["observation"], inputs)
         self._fitter.add(columns["observation"] @ seen.MIRROR, inputs @ gait.mirror_inputs())
 
-    def _fit(self) -> None:
-        fitter = self._fitter
-        fitter.fit()
-        self._robot.link.account_for("fit")
-        self._has_model, self._unfitted, loss = True, False, fitter.loss(fitter.network)
-        if not np.isfinite(loss):
-            fitter.network.load_state_dict(self._best.state_dict())
-            return
+    def _fit(self, within_s: float = inf) -> None:
+        fitter, link = self._fitter, self._robot.link
+        began_s = link.now_s()
+        fitter.fit(lambda: (link.now_s() - began_s) / within_s)
+        link.account_for("fit")
+        self._has_model, self._unfitted = True, False
+        if not isfinite(loss := fitter.loss(fitter.network)):
+            raise FoalError("fitting diverged: lower walk.fit.learning_rate, and resume")
         if loss < fitter.loss(self._best):
             self._best = deepcopy(fitter.network)
         self._publish(best := self._weights(self._best))

@@ -78,7 +78,6 @@ class WalkProblem:
         self, features: Array, actions: Array, previous: Array, request: PlanRequest
     ) -> Array:
         steps, costs = self.fields(features, request.goal), self._config.steadiness
-        # Steadiness comes first, in case a user's reward writes to its fields.
         sway = costs.tilt * (steps.roll_rad**2 + steps.pitch_rad**2)
         sway += costs.tilt_rate * (steps.roll_rad_s**2 + steps.pitch_rad_s**2)
         reward = (follow_command if request.stopping else self.reward)(steps)
