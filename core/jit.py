@@ -14,3 +14,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 def jit(function: F) -> F:
     return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def inline(function: F) -> F:
+    """For a helper in an inner loop, where a call would count references to each of its arrays."""
+    return cast(F, numba.njit(inline="always")(function))

@@ -12,7 +12,7 @@ from pydantic import Field, NonNegativeFloat
 
 from foal.core.config import ANY_CASE, Config
 from foal.core.description import FRONT, LEFT, Geometry
-from foal.core.jit import jit
+from foal.core.jit import inline, jit
 from foal.core.values import Array
 
 ActionSpace = Annotated[Literal["stride", "feet"], ANY_CASE]
@@ -48,7 +48,7 @@ class GaitConfig(Config):
     reach: Reach
 
 
-@jit
+@inline
 def _place(feet: Array, shape: Shape, phase: float, parameters: Array) -> None:
     """Write the 12 coordinates of the feet, relative to the stance."""
     stance, duty, lateness = shape
@@ -70,8 +70,9 @@ def _place(feet: Array, shape: Shape, phase: float, parameters: Array) -> None:
         feet[at] += parameters[OFFSETS + at]
 
 
-@jit
-def _parameters(out: Array, action: Array, neutral: Array, moves: Array, reach: Array) -> None:
+@inline
+def _parameters(out: Array, action: Array, space: Space) -> None:
+    neutral, moves, reach = space
     for p in range(PARAMETERS):
         out[p] = neutral[p]
     for a in range(len(moves)):
@@ -82,7 +83,7 @@ def _parameters(out: Array, action: Array, neutral: Array, moves: Array, reach: 
 def _feet(phases: Array, actions: Array, shape: Shape, space: Space) -> Array:
     feet, parameters = np.empty((len(phases), 12)), np.empty(PARAMETERS)
     for n in range(len(phases)):
-        _parameters(parameters, actions[n], *space)
+        _parameters(parameters, actions[n], space)
         _place(feet[n], shape, phases[n], parameters)
     return feet.reshape(-1, 4, 3)
 
@@ -101,10 +102,10 @@ def _inputs(
     before, feet, parameters = np.empty(12), np.empty(12), np.empty(PARAMETERS)
     for k in range(samples):
         phase = phases[k % len(phases)]
-        _parameters(parameters, previous[k % len(previous)], *space)
+        _parameters(parameters, previous[k % len(previous)], space)
         _place(before, shape, phase, parameters)
         for h in range(steps):
-            _parameters(parameters, actions[k, h], *space)
+            _parameters(parameters, actions[k, h], space)
             phase += parameters[FREQUENCY] * step_s
             _place(feet, shape, phase, parameters)
             angle = np.float32(2 * pi * phase)

@@ -9,6 +9,7 @@ import numpy as np
 
 from foal.core.config import unknown
 from foal.core.errors import FoalError
+from foal.core.jit import jit
 from foal.core.protocols import Reward
 from foal.core.values import Array
 from foal.policies.mpc import observation as seen
@@ -49,11 +50,20 @@ class Fields:
             return goal[..., index]
         if index < 3:
             return np.full_like(observations[..., 0], goal[index])
-        error = observations[..., seen.COMMANDED[index - 3]] - goal[index - 3]
-        # A product with a triangle is a running sum, several times faster than np.cumsum.
-        triangle = np.tri(error.shape[-1], dtype=error.dtype) * self._step_s
-        drift: Array = (triangle @ error.T).T + goal[index]
-        return drift
+        velocity = np.atleast_2d(observations[..., seen.COMMANDED[index - 3]]).T
+        drift = _drift(velocity, goal[index - 3], goal[index], goal.dtype.type(self._step_s))
+        return drift.T.reshape(observations.shape[:-1])
+
+
+@jit
+def _drift(velocity: Array, command: float, start: float, step_s: float) -> Array:
+    """A running sum down [steps, samples], several times faster than np.cumsum's."""
+    drift = (velocity - command) * step_s
+    drift[0] += start
+    for step in range(1, len(drift)):
+        for sample in range(drift.shape[1]):
+            drift[step, sample] += drift[step - 1, sample]
+    return drift
 
 
 def follow_command(steps: Fields) -> Array:
