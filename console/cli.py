@@ -87,9 +87,7 @@ def learn(
     setup = prepare(Options.of(given))
     if not fast:
         raise typer.Exit(live.up(setup))
-    if not learn_fast(setup):
-        raise FoalError(f"stopped early. Go on with: foal learn {skill} --fast --out {setup.out}")
-    finish(setup)
+    finish(setup, completed=learn_fast(setup))
 
 
 @app.command("eval")

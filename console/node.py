@@ -39,14 +39,14 @@ def _run(name: str, scratch: Scratch, lifeline: Lifeline) -> Exit:
 
     setup = Setup.model_validate_json(scratch.setup_json)
     if name == "learner":
+        from foal.console.report import finish
+
         try:
             hosted.run_learner(setup, scratch, lifeline)
         except Stopped:
-            print(f"foal: stopped early. Go on with --out {setup.out}", file=sys.stderr)
+            finish(setup, completed=False)
             return Exit.STOPPED
-        from foal.console import report
-
-        report.finish(setup)
+        finish(setup, completed=True)
         return Exit.FINISHED
     if name == "viewer":
         hosted.run_viewer(setup, scratch, lifeline)

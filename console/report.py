@@ -4,6 +4,7 @@ import base64
 import io
 import os
 import shlex
+import sys
 from html import escape
 from pathlib import Path
 
@@ -51,9 +52,13 @@ def write_report(run: Run) -> Path:
     return path
 
 
-def finish(setup: Setup) -> None:
+def finish(setup: Setup, completed: bool) -> None:
     """The end of `foal learn`."""
     assert setup.out
+    if not completed:
+        again = f"foal learn {setup.skill} --out {shlex.quote(str(setup.out))}"
+        print(f"foal: stopped early. Go on with: {again}", file=sys.stderr)
+        return
     here = setup.out.is_relative_to(Path.cwd())
     run = Run(Path(os.path.relpath(setup.out)) if here else setup.out)
     print_figures(_learned(run), plugins.load("skill", run.manifest.skill).summary(run))

@@ -4,37 +4,34 @@ from collections.abc import Sequence
 from math import inf
 from typing import Any
 
-import numpy as np
 from pydantic import Field
 
 from foal.core import topics
 from foal.core.config import Config
-from foal.core.description import Description, pose_rad
-from foal.core.estimator import Estimator
+from foal.core.description import Description
 from foal.core.modes import TRANSITIONS, Event, refusal
 from foal.core.part import Every, Inbox, Outbox, Reply, Stop, Topic
-from foal.core.protocols import Controller, LearnedController, RobotState, Targets
+from foal.core.protocols import Controller, LearnedController, RobotState
 from foal.core.values import (
     STILL,
     DriverState,
     ExecutorState,
-    FootForces,
-    Imu,
     Intent,
     JointCommand,
-    Joints,
     Level,
     Mode,
     Outcome,
     Status,
 )
+from foal.nodes.blend import Blend
 from foal.nodes.commands import Stream
 from foal.nodes.driver import EXECUTOR, REQUEST_LIFE_S, UPRIGHT
+from foal.nodes.senses import Senses
 from foal.nodes.trials import Trials
 from foal.policies.getup import GetUp
-from foal.policies.postures import Lower, Rise, Script, ease
+from foal.policies.postures import Lower, Rise, Script
 
-BLEND_S = 0.25
+DOWN = (Mode.DAMPED, Mode.GETTING_UP)
 TRAVELLING = (Mode.RISING, Mode.LOWERING, Mode.GETTING_UP)
 
 
@@ -69,7 +66,7 @@ class Executor:
             *(topics.STEPS, topics.DIAGNOSTICS),
             *(skill.writes if skill else ()),
         )
-        self._names, self._config, self._silence_s = robot.joint_names, config, silence_s
+        self._names, self._config = robot.joint_names, config
         self._skill, self._trials = skill, Trials(skill)
         self._cmd_vel = Stream(config.cmd_vel_timeout_s)
         self._controllers: dict[Mode, Controller] = {
@@ -78,19 +75,14 @@ class Executor:
             Mode.LOWERING: Lower(robot),
             Mode.GETTING_UP: GetUp(robot),
         } | ({Mode.WALKING: skill} if skill else {})
-        _compile(robot, skill)
-
-        self._estimator, self._feet = Estimator(robot), FootForces(np.zeros(4))
-        self._imu: Imu | None = None
-        self._state: RobotState | None = None
+        self._senses, self._blend = Senses(robot, silence_s), Blend()
         self._driver: DriverState | None = None
-        self._sensed_s = -inf
+        if skill:
+            _compile(skill, self._senses.state)
 
         self._mode, self._fault, self._paused = Mode.DAMPED, "", False
         self._then: Event | None = None  # what follows once it stands
-        self._asked_at_s = self._entered_s = -inf
-        self._targets: Targets | None = None
-        self._blend_rad: np.ndarray | None = None
+        self._asked_at_s = -inf
         self._moving_s, self._falls = 0.0, 0
         self._published: tuple[Mode, bool, bool, str] | None = None
         self._outbox = Outbox()
@@ -98,7 +90,9 @@ class Executor:
 
     def step(self, now_s: float, inbox: Inbox) -> Outbox:
         self._outbox = outbox = Outbox()
-        state = self._sense(now_s, inbox)
+        sensed = self._senses.hear(inbox, now_s, on_its_feet=self._mode not in DOWN)
+        if sensed and self._moving:
+            self._moving_s += self._senses.elapsed_s
         self._cmd_vel.hear(inbox.all(topics.CMD_VEL), now_s)
         self._driver = inbox.latest(topics.DRIVER_STATE) or self._driver
         self._watch(now_s)
@@ -111,12 +105,12 @@ class Executor:
             self.finished = bool(inbox.stop) and self._mode is Mode.DAMPED
         for trial in inbox.all(topics.TRIAL):
             self._trials.begin(trial, self._takes_trials, now_s, outbox)
-        if state and self._mode is not Mode.DAMPED:
-            self._control(state, now_s)
+        if sensed and self._mode is not Mode.DAMPED:
+            self._control(self._senses.state, now_s)
         if self._skill:
             self._skill.exchange(now_s, inbox, outbox)
         self._trials.step(now_s, outbox)
-        self._report(now_s, state)
+        self._report(now_s, sensed)
         return outbox
 
     def close(self) -> None:
@@ -127,35 +121,27 @@ class Executor:
         undisturbed = not (self._paused or self._then or self._cmd_vel.command != STILL)
         return self._mode is Mode.WALKING and undisturbed
 
-    def _sense(self, now_s: float, inbox: Inbox) -> RobotState | None:
-        self._imu = imu = inbox.latest(topics.IMU) or self._imu
-        self._feet = inbox.latest(topics.FOOT_FORCES) or self._feet
-        joints = inbox.latest(topics.JOINT_STATES)
-        if not (joints and imu and joints.names == self._names):
-            return None
-        if abs(joints.stamp_s - imu.stamp_s) > self._silence_s:
-            return None
-        if self._mode in (Mode.DAMPED, Mode.GETTING_UP):
-            self._estimator.forget_velocity()
-        state = self._estimator.update(joints, imu, self._feet)
+    @property
+    def _moving(self) -> bool:
         stepping = self._mode is Mode.WALKING and self._skill and self._skill.moving
-        if self._state and (stepping or self._mode in TRAVELLING):
-            self._moving_s += min(max(state.stamp_s - self._state.stamp_s, 0.0), self._silence_s)
-        self._state, self._sensed_s = state, now_s
-        return state
+        return bool(stepping) or self._mode in TRAVELLING
+
+    @property
+    def _tilted(self) -> bool:
+        return self._senses.state.tilt_rad > self._config.tilt_limit_rad
 
     def _watch(self, now_s: float) -> None:
         """Answer faults."""
-        state, driver = self._state, self._driver
-        if self._mode is Mode.DAMPED or not (state and driver):
+        state, driver = self._senses.state, self._driver
+        if self._mode is Mode.DAMPED or not driver:
             return
         if driver.mode is Mode.MOVING or driver.safe_since_s > self._asked_at_s + 1e-5:
             self._give_up(driver.reason or "the driver went safe")
         elif driver.mode is Mode.DAMPED and state.stamp_s - self._asked_at_s > REQUEST_LIFE_S:
             self._give_up("the driver did not arm")
-        elif now_s - self._sensed_s > self._silence_s:
+        elif self._senses.silent(now_s):
             self._give_up("the robot's state stopped coming")
-        elif self._mode is not Mode.GETTING_UP and state.tilt_rad > self._config.tilt_limit_rad:
+        elif self._mode is not Mode.GETTING_UP and self._tilted:
             self._fall()
         elif lacking := self._lacking(now_s):
             self._handle(Event.STAND)  # or else a restarted planner would carry on unasked
@@ -170,13 +156,13 @@ class Executor:
 
     def _fall(self) -> None:
         self._falls += 1
-        if not self._trials.to_blame or self._paused:
-            return self._give_up("tilt: call get_up")
-        then = self._then or Event.WALK  # whoever started the learning asked for this too
-        self._trials.end(Outcome.FELL, self._outbox)
-        self._enter(Mode.GETTING_UP)
-        self._then = then
-        return None
+        if self._trials.to_blame and not self._paused:
+            then = self._then or Event.WALK  # whoever started the learning asked for this too
+            self._trials.end(Outcome.FELL, self._outbox)
+            self._enter(Mode.GETTING_UP)
+            self._then = then
+        else:
+            self._give_up("tilt: call get_up")
 
     def _serve(self, service: str, now_s: float) -> str:
         """Do as asked, or say why not."""
@@ -188,21 +174,20 @@ class Executor:
         event = Event(service)
         if why_not := self._obstacle(event, now_s):
             return why_not
-        assert self._state
         if self._mode is Mode.DAMPED and event is not Event.LIE_DOWN:
-            self._asked_at_s = self._state.stamp_s
+            self._asked_at_s = self._senses.state.stamp_s
         self._fault = ""
         self._handle(event)
         return ""
 
     def _obstacle(self, event: Event, now_s: float) -> str:
-        if not (self._state and self._driver) or now_s - self._sensed_s > self._silence_s:
+        if not self._driver or self._senses.silent(now_s):
             return "the robot's state is not coming: is the driver running?"
         if self._driver.mode in (Mode.ESTOPPED, Mode.FAULTED):
             return f"{self._driver.mode.value} ({self._driver.reason}): call reset first"
         if self._driver.mode is Mode.MOVING:
             return "another source of joint_command holds the driver"
-        if event is Event.STAND and self._state.tilt_rad > self._config.tilt_limit_rad:
+        if event is Event.STAND and self._tilted:
             return "the robot is not upright: call get_up"
         if event is Event.WALK and not self._skill:
             return "it has not learned to walk: start with --run RUN, or run foal learn walk"
@@ -222,15 +207,14 @@ class Executor:
 
     def _enter(self, mode: Mode) -> None:
         self._trials.end(Outcome.INTERRUPTED, self._outbox)
-        self._mode, self._then, self._blend_rad = mode, None, None
+        self._mode, self._then = mode, None
         self._cmd_vel.block()
         self._trials.to_blame = False
         self._outbox.send(topics.INTENT, Intent(mode, self._asked_at_s))
-        if mode in (Mode.DAMPED, Mode.GETTING_UP):
-            self._targets = None  # nothing to blend from
-        if self._state and mode is not Mode.DAMPED:
-            self._controllers[mode].start(self._state)
-            self._entered_s = self._state.stamp_s
+        state = self._senses.state
+        self._blend = Blend(None if mode in DOWN else self._blend.last, state.stamp_s)
+        if mode is not Mode.DAMPED:
+            self._controllers[mode].start(state)
 
     def _give_up(self, fault: str) -> None:
         self._enter(Mode.DAMPED)
@@ -260,34 +244,24 @@ class Executor:
             ),
         )
         if controller.done and self._mode is not Mode.STANDING:
-            self._move_on(state, now_s)
+            self._move_on(now_s)
 
-    def _blend(self, targets: Targets, stamp_s: float) -> Targets:
-        """Fade out the jump from the previous controller's last targets."""
-        if self._blend_rad is None:
-            self._blend_rad = (self._targets or targets).position_rad - targets.position_rad
-        if (since_s := stamp_s - self._entered_s) < BLEND_S:
-            position_rad = targets.position_rad + (1 - ease(since_s / BLEND_S)) * self._blend_rad
-            targets = Targets(position_rad, targets.velocity_rad_s, targets.gain_set)
-        self._targets = targets
-        return targets
-
-    def _move_on(self, state: RobotState, now_s: float) -> None:
-        if self._mode is Mode.GETTING_UP and state.tilt_rad > self._config.tilt_limit_rad:
-            return self._give_up("could not get up: put the robot on its feet")
+    def _move_on(self, now_s: float) -> None:
+        if self._mode is Mode.GETTING_UP and self._tilted:
+            self._give_up("could not get up: put the robot on its feet")
+            return
         if self._skill and self._mode is Mode.WALKING:
             self._fault = self._fault or self._skill.failure
         then = self._then
         self._handle(Event.DONE)
         if then and not self._obstacle(then, now_s):
             self._handle(then)
-        return None
 
-    def _report(self, now_s: float, state: RobotState | None) -> None:
+    def _report(self, now_s: float, sensed: bool) -> None:
         outbox = self._outbox
-        if state and self._imu and self._odom_due(now_s):
-            outbox.send(topics.ODOM, self._estimator.odometry(state, self._imu))
-        hears = bool(self._driver) and now_s - self._sensed_s <= self._silence_s
+        if sensed and self._odom_due(now_s):
+            outbox.send(topics.ODOM, self._senses.odometry())
+        hears = bool(self._driver) and not self._senses.silent(now_s)
         ready = hears and not (self._skill and self._skill.obstacle(now_s))
         summary = self._mode, ready, self._takes_trials, self._fault
         changed, self._published = summary != self._published, summary
@@ -309,18 +283,13 @@ class Executor:
         return "ignoring cmd_vel until it passes through zero" if self._cmd_vel.blocked else ""
 
 
-def _compile(robot: Description, skill: LearnedController | None) -> None:
-    """Run made-up ticks through the per-tick maths, so that no real tick has to compile it."""
-    estimator, pose = Estimator(robot), pose_rad(robot.poses.stand)
-    imu = Imu(0.0, np.array([1.0, 0, 0, 0]), np.zeros(3), np.zeros(3))
-    joints = Joints(0.0, robot.joint_names, pose, 0 * pose, 0 * pose)
-    state = estimator.update(joints, imu, FootForces(np.zeros(4)))
-    if skill:
-        skill.start(state)
-        skill.exploration = 0.0
-        for tick in range(30):
-            skill.step(state, STILL, 0.01 * tick)
-        skill.exploration = None
-        skill.take_steps()
-        skill.exchange(0.0, Inbox(), Outbox())
-        skill.start(state)
+def _compile(skill: LearnedController, state: RobotState) -> None:
+    """Run made-up ticks through the skill's maths, so that no real tick has to compile it."""
+    skill.start(state)
+    skill.exploration = 0.0
+    for tick in range(30):
+        skill.step(state, STILL, 0.01 * tick)
+    skill.exploration = None
+    skill.take_steps()
+    skill.exchange(0.0, Inbox(), Outbox())
+    skill.start(state)

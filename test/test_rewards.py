@@ -92,7 +92,7 @@ def test_a_reward_that_raises_later_brings_it_to_a_stand(learned, tmp_path, monk
     rig = walking(learned, reward_file(tmp_path, body), tmp_path)
     rig.run(1.5)
     monkeypatch.delenv("WANTED_M_S")
-    rig.until_mode("standing", 2)
+    rig.until_mode("standing", 2.5)
     rig.run(0.5)
     assert (rig.on_its_feet, rig.stepping) == (True, False)
     assert any("KeyError" in status.message for status in rig.statuses("planner"))

@@ -11,7 +11,7 @@ walk:
     yaw_rad_s: 1.5
     acceleration: [2.0, 1.5, 4.0]
     lead_m_s: 0.7       # the command waits for a robot that is this much slower
-    cornering_m_s2: 1.2  # at speed, turning and side-stepping are limited further
+    cornering_m_s2: 1.0  # at speed, turning and side-stepping are limited further
     drift: [0.15, 0.15, 0.3]
 
   practice:
@@ -22,7 +22,7 @@ walk:
     first_action_limit: 0.2
     trusted_after_s: 16
     wander_until_s: 11  # robot time: until then, every direction at a stroll
-    sprint_until_s: 26.5  # then ever faster, up to limits.forward_m_s; after that, any command
+    sprint_until_s: 26  # then ever faster, up to limits.forward_m_s; after that, any command
 
   gait:                 # lengths are shares of the leg's length
     step_s: 0.02

@@ -8,7 +8,7 @@ walk:
     random_s: 4
     trusted_after_s: 45
     wander_until_s: 18
-    sprint_until_s: 52.5
+    sprint_until_s: 52
   gait:
     duty: 0.42
     lift: 0.24

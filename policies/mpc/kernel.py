@@ -9,16 +9,16 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic
 
 from foal.core.jit import jit
 from foal.core.values import Array
 
 ROWS, VECTORS = 4, 3  # a tile: 12 accumulators, which leave 4 of AVX2's registers for operands
-WIDTH = 16 if binding.get_host_cpu_features().get("avx512f") else 8
+WIDTH = 16 if "+avx512f" in codegen.get_host_cpu_features() else 8
 LANES = VECTORS * WIDTH
 
 

@@ -12,6 +12,8 @@ from foal.policies.mpc.kernel import LANES
 from foal.policies.mpc.optimiser import Optimiser
 from foal.policies.mpc.settings import PlannerConfig
 
+MOST_NOISE = 1.5  # standard deviations: the rare draws beyond are the ones that fell a robot
+
 
 class Problem(Protocol):
     """What a skill gives the planner."""
@@ -90,7 +92,8 @@ class Mpc:
         kept = exp(-shift * problem.step_s / config.exploration_memory_s)
         fresh = self._rng.standard_normal(problem.actions)
         self._noise = kept * self._noise + sqrt(1 - kept**2) * fresh
-        actions = np.clip(self._mean + request.exploration * self._noise, -1, 1)
+        noise = request.exploration * np.clip(self._noise, -MOST_NOISE, MOST_NOISE)
+        actions = np.clip(self._mean + noise, -1, 1)
         self._last = Plan(request.step, start_step, actions)
         return self._last
 

@@ -20,7 +20,7 @@ PLANNER_SILENCE_S = 1.0
 STEPS_APART = 1000  # between outings, so that the planner warm-starts none from the last
 LIFT_OFF_S = 0.2  # from standing to stepping, and back
 SETTLE_S = 0.2  # from full actions to none, once the robot has stopped
-COAST_S = 1.2  # the same at speed, when there is no plan to brake with
+COAST_S = 1.6  # the same at speed, when there is no plan to brake with
 
 
 class Playback:

@@ -55,8 +55,8 @@ class Reference:
         self._yaw_rad, self._speed_m_s = yaw_rad, hypot(forward_m_s, left_m_s)
 
         top_m_s = min(top_m_s, limits.forward_m_s, max(forward_m_s, 0) + limits.lead_m_s)
-        cornering_m_s2 = max(self._command[0] * limits.yaw_rad_s, limits.cornering_m_s2)
-        share = limits.cornering_m_s2 / cornering_m_s2
+        sharpest_m_s2 = max(self._command[0], forward_m_s) * limits.yaw_rad_s
+        share = limits.cornering_m_s2 / max(sharpest_m_s2, limits.cornering_m_s2)
         wanted = (
             min(max(command.forward_m_s, -limits.backward_m_s), top_m_s),
             _within(command.left_m_s, limits.sideways_m_s * share**0.5),

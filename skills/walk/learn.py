@@ -18,7 +18,8 @@ from foal.policies.mpc.network import Network
 from foal.skills.walk.problem import ACTION_LIMIT, PRACTISED_M_S, WalkProblem
 from foal.skills.walk.settings import WalkConfig
 
-ENDING_S = 3.7  # kept back from the budget, for slowing to a stand and lying down
+ENDING_S = 4.1  # kept back from the budget, for slowing to a stand and lying down
+BRAKING_S = 1.3
 SHORTEST_TRIAL_S = 0.5
 SPEED_MARGIN_M_S = 0.1  # how much faster than it has ever gone a robot may be asked to go
 
@@ -79,6 +80,7 @@ class Lesson:
                 self._begin()
                 while self._left_s >= SHORTEST_TRIAL_S:
                     self._practise()
+                self._try(STILL, BRAKING_S, 0.0)  # it must stop anyway, so it learns from that too
                 robot.link.ask("lie_down")  # refused only if it is already down
             if self._unfitted:
                 self._fit()
@@ -104,17 +106,20 @@ class Lesson:
             self._fit()  # the robot stands meanwhile, since it has nothing to plan with
         if not robot.executor.takes_trials:
             self._say("waiting until the robot is walking and not paused")
-            return robot.wait_for_trials()
+            robot.wait_for_trials()
+            return
 
         command, exploration = STILL, practice.first_exploration
         if self._has_model:
             command = self._task.command(self._spent_s, self._rng)
             exploration = practice.exploration
-        robot.start_trial(command, min(self._task.trial_s, self._left_s), exploration)
+        self._try(command, min(self._task.trial_s, self._left_s), exploration)
+
+    def _try(self, command: Velocity, duration_s: float, exploration: float) -> None:
+        self._robot.start_trial(command, duration_s, exploration)
         if self._unfitted and self._has_model:
             self._fit(within_s=0.85 * self._task.trial_s)  # so that the next trial follows at once
-        self._record(robot.finish_trial(), command)
-        return None
+        self._record(self._robot.finish_trial(), command)
 
     def _record(self, episode: Episode, command: Velocity) -> None:
         if not len(episode):

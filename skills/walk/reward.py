@@ -51,12 +51,12 @@ class Fields:
         if index < 3:
             return np.full_like(observations[..., 0], goal[index])
         velocity = np.atleast_2d(observations[..., seen.COMMANDED[index - 3]]).T
-        drift = _drift(velocity, goal[index - 3], goal[index], goal.dtype.type(self._step_s))
+        drift = _drift(velocity, goal[index - 3], goal[index], np.float32(self._step_s))
         return drift.T.reshape(observations.shape[:-1])
 
 
 @jit
-def _drift(velocity: Array, command: float, start: float, step_s: float) -> Array:
+def _drift(velocity: Array, command: float, start: float, step_s: np.float32) -> Array:
     """A running sum down [steps, samples], several times faster than np.cumsum's."""
     drift = (velocity - command) * step_s
     drift[0] += start
