@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -79,15 +80,18 @@ def learn(
 ) -> None:
     """Stand up, learn a skill, lie down, and leave a run."""
     given = dict(locals())
-    from foal.console.options import Options, prepare
+    from foal.console.options import Options, fresh_run, prepare
     from foal.console.report import finish
+    from foal.core import plugins
     from foal.nodes import live
     from foal.nodes.fast import learn_fast
 
-    setup = prepare(Options.of(given))
-    if not fast:
-        raise typer.Exit(live.up(setup))
-    finish(setup, completed=learn_fast(setup))
+    plugins.load("skill", skill)  # before its name becomes a folder's
+    with nullcontext(out) if out else fresh_run(skill) as folder:
+        setup = prepare(Options.of(given | {"out": folder}))
+        if not fast:
+            raise typer.Exit(live.up(setup))
+        finish(setup, completed=learn_fast(setup))
 
 
 @app.command("eval")

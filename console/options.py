@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields
 from itertools import count
 from pathlib import Path
@@ -50,7 +52,7 @@ class Options:
 
 def prepare(options: Options) -> Setup:
     backend = plugins.load("backend", options.backend)
-    out = _out(options) if options.skill else None
+    out = options.out and _out(options.out)
     resumed = Run(out) if out and (out / MANIFEST).exists() else None
     run = _source(options, resumed)
     skill = options.skill or (run.manifest.skill if run else None)
@@ -79,16 +81,34 @@ def prepare(options: Options) -> Setup:
         view=options.view,
     )
     _check_nodes(setup)
+    _check_unused(setup, layers)
+    if resumed:
+        _check_same_world(setup, resumed)
     return _with_skill(setup, run, layers) if skill else setup
+
+
+@contextmanager
+def fresh_run(skill: str) -> Iterator[Path]:
+    """A folder that no foal starting beside this one can take too. It goes if it stays empty."""
+    for number in count(1):
+        try:
+            (out := Path("runs") / f"{skill}-{number}").mkdir(parents=True)
+            break
+        except OSError as error:
+            if not out.exists():
+                raise FoalError(f"{out}: {error.strerror}. Name a folder with --out") from None
+    try:
+        yield out
+    finally:
+        with suppress(OSError):
+            os.removedirs(out)
 
 
 def settings_of(options: Options) -> Settings:
     return validate(Settings, [Layer(x.source, _without_plugins(x)) for x in _layers(options)])
 
 
-def _out(options: Options) -> Path:
-    fresh = (Path("runs") / f"{options.skill}-{number}" for number in count(1))
-    out = options.out or next(path for path in fresh if not path.exists())
+def _out(out: Path) -> Path:
     nearest = next(path for path in (out, *out.resolve().parents) if path.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise FoalError(f"--out {out}: {nearest} is not a folder that can be written to")
@@ -161,6 +181,28 @@ def _without_plugins(layer: Layer) -> dict[str, object]:
         if section not in (known := {*theirs, *Settings.model_fields}):
             raise FoalError(f"{layer.source}: {unknown('section', section, known)}")
     return {key: value for key, value in layer.tree.items() if key not in theirs and value}
+
+
+def _check_unused(setup: Setup, layers: list[Layer]) -> None:
+    """A mistake is a mistake even in a section that this start has no use for."""
+    for name in {key for layer in layers for key in layer.tree} - {setup.backend, setup.skill}:
+        if name in plugins.installed("backend"):
+            validate(plugins.load("backend", name).Config, layers, name)
+        elif name in plugins.installed("skill"):
+            kind = plugins.load("skill", name)
+            validate(kind.Config, [*kind.defaults(layers), *layers], name)
+
+
+def _check_same_world(setup: Setup, run: Run) -> None:
+    """Backend settings never come from a run, so resuming without them would mix two robots."""
+    stored = Layer(str(run.path / MANIFEST), run.manifest.config)
+    then = validate(plugins.load("backend", setup.backend).Config, [stored], setup.backend)
+    for key, value in then.model_dump(mode="json").items():
+        if value != setup.backend_config[key]:
+            raise FoalError(
+                f"{run.path}: learned with {setup.backend}.{key} = {value}. "
+                f"Give the same again, or start a new run with --from {run.path}"
+            )
 
 
 def _check_nodes(setup: Setup) -> None:

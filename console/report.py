@@ -56,13 +56,14 @@ def finish(setup: Setup, completed: bool) -> None:
     """The end of `foal learn`."""
     assert setup.out
     if not completed:
-        again = f"foal learn {setup.skill} --out {shlex.quote(str(setup.out))}"
-        print(f"foal: stopped early. Go on with: {again}", file=sys.stderr)
+        again = f"the same command and --out {shlex.quote(str(setup.out))}"
+        print(f"foal: stopped early. Go on with {again}", file=sys.stderr)
         return
     here = setup.out.is_relative_to(Path.cwd())
     run = Run(Path(os.path.relpath(setup.out)) if here else setup.out)
     print_figures(_learned(run), plugins.load("skill", run.manifest.skill).summary(run))
-    path = shlex.quote(str(run.path))
+    mjcf = setup.backend_config.get("mjcf")
+    path = shlex.join([str(run.path), *(["--mjcf", mjcf] if mjcf else [])])
     print(f"Report:   {write_report(run)}")
     print(f"Score it: foal eval {path}")
     print(f"Run it:   foal up --run {path}", flush=True)

@@ -36,6 +36,3 @@ class Latch:
     def set(self, mode: Mode | None, reason: str = "") -> None:
         self._memory[0] = _MODES.index(mode)
         self._memory[1:] = reason.encode()[: _SIZE - 1].ljust(_SIZE - 1, b"\0")
-
-    def flush(self) -> None:
-        self._memory.flush()

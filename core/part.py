@@ -41,7 +41,7 @@ class Inbox:
     """What has reached a part since its previous step."""
 
     messages: dict[Topic[Any], list[Any]] = field(default_factory=dict)
-    requests: Sequence[str] = ()  # names of the services that were called, in order
+    requests: Sequence[str] = ()  # the services that were called, in the order of `serves`
     stop: Stop = Stop.NO
     busy_s: float = 0.0  # how long the previous step took
 

@@ -28,7 +28,8 @@ class Manifest(Config):
     skill: str
     seed: int
     backend: str
-    config: dict[str, Any]  # resolved, by section. Only the skill's own is ever read back
+    reward: str | None = None  # the user's, by name only
+    config: dict[str, Any]  # resolved, by section. Only the skill's own is ever applied again
     robot: dict[str, Any]
 
 

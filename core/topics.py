@@ -32,5 +32,6 @@ TRIAL = Topic("trial", _JSON, Qos.QUEUE, v.Trial)
 STEPS = Topic("steps", _NUMBERS, Qos.QUEUE, v.Steps)
 WEIGHTS = Topic("weights", "std_msgs/UInt8MultiArray", Qos.LATCHED, v.Weights)
 
-DRIVER_SERVICES = ("estop", "reset", "enable")
-EXECUTOR_SERVICES = ("stand", "walk", "lie_down", "get_up", "pause", "resume")
+# Calls that arrive within one tick are served in this order, so the one that stops the most wins.
+DRIVER_SERVICES = ("reset", "enable", "estop")
+EXECUTOR_SERVICES = ("resume", "get_up", "walk", "stand", "lie_down", "pause")

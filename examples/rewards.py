@@ -8,8 +8,8 @@ Each field holds one value for each step, and so must the result. docs/walking.m
 
 
 def circle(steps):
-    """Walk a circle of 1 m radius. It reads no command: `walk` starts it, `stand` stops it."""
-    return -((steps.forward_m_s - 0.6) ** 2) - steps.left_m_s**2 - (steps.yaw_rad_s - 0.6) ** 2
+    """Walk a circle of about 1 m radius. It reads no command: `walk` starts, `stand` stops."""
+    return -4 * (steps.forward_m_s - 0.6) ** 2 - steps.left_m_s**2 - (steps.yaw_rad_s - 0.6) ** 2
 
 
 def crouch(steps):

@@ -83,12 +83,12 @@ class Driver:
         outbox = Outbox()
         self._safe_since_s = min(self._safe_since_s, now_s)
         self._read(now_s, outbox)
-        for pad in inbox.all(topics.JOY):
+        outbox.replies = [self._serve(service, now_s) for service in inbox.requests]
+        for pad in inbox.all(topics.JOY):  # after a reset, which must not undo a press
             held = any(pad.buttons[self._stop_button : self._stop_button + 1])
             self._stop_held_s = now_s if held else -inf
             if held:
                 self._hold(Mode.ESTOPPED, "the pad's stop button was pressed", now_s)
-        outbox.replies = [self._serve(service, now_s) for service in inbox.requests]
         for intent in inbox.all(topics.INTENT):
             self._follow(intent, now_s)
         for command in inbox.all(topics.JOINT_COMMAND):

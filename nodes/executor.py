@@ -53,6 +53,7 @@ class Executor:
         config: ExecutorConfig,
         period_s: float,
         silence_s: float,
+        learning: bool,
     ) -> None:
         """`silence_s` is how long the robot's state may be missing."""
         self.period_s, self.finished = period_s, False
@@ -66,7 +67,7 @@ class Executor:
             *(topics.STEPS, topics.DIAGNOSTICS),
             *(skill.writes if skill else ()),
         )
-        self._names, self._config = robot.joint_names, config
+        self._names, self._config, self._learning = robot.joint_names, config, learning
         self._skill, self._trials = skill, Trials(skill)
         self._cmd_vel = Stream(config.cmd_vel_timeout_s)
         self._controllers: dict[Mode, Controller] = {
@@ -167,6 +168,8 @@ class Executor:
     def _serve(self, service: str, now_s: float) -> str:
         """Do as asked, or say why not."""
         if service in ("pause", "resume"):
+            if not (self._learning or self._trials.to_blame or self._paused):
+                return "nothing is learning. To stop the robot, call stand"
             self._paused = service == "pause"
             if self._paused and self._then is Event.WALK:
                 self._then = None
@@ -175,7 +178,7 @@ class Executor:
         if why_not := self._obstacle(event, now_s):
             return why_not
         if self._mode is Mode.DAMPED and event is not Event.LIE_DOWN:
-            self._asked_at_s = self._senses.state.stamp_s
+            self._asked_at_s = self._senses.request_stamp_s(now_s)
         self._fault = ""
         self._handle(event)
         return ""

@@ -40,7 +40,9 @@ def build_part(name: str, setup: Setup, folder: Path | None, latch: Latch) -> Pa
     if name == "executor":
         controller = skill_of(setup).controller() if setup.skill else None
         silence_s = settings.driver.command_timeout_s
-        return Executor(setup.robot, controller, settings.executor, PERIOD_S, silence_s)
+        return Executor(
+            setup.robot, controller, settings.executor, PERIOD_S, silence_s, bool(setup.out)
+        )
     return skill_of(setup).part(name)
 
 

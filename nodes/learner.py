@@ -25,6 +25,7 @@ def learn(setup: Setup, link: Link, restarted: bool, patience_s: float = inf) ->
         skill=setup.skill,
         seed=setup.seed,
         backend=setup.backend,
+        reward=setup.reward,
         config=setup.settings.model_dump(mode="json") | sections,
         robot=setup.robot.model_dump(mode="json"),
     )

@@ -90,6 +90,7 @@ class Planner:
                 "plan_ms": 1000 * self._plan_s,
                 "latency_ms": 1000 * mpc.latency_s,
                 "samples": mpc.optimiser.samples,
+                "top_speed_m_s": self._top_speed_m_s,
                 "weights_version": self._version,
             }
             level = Level.ERROR if error else Level.OK

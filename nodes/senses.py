@@ -11,6 +11,8 @@ from foal.core.part import Inbox
 from foal.core.protocols import RobotState
 from foal.core.values import FootForces, Imu, Joints, Odometry
 
+BACKLOG_S = 0.2  # after this process has stalled, what it reads may have been waiting all along
+
 
 class Senses:
     def __init__(self, robot: Description, silence_s: float) -> None:
@@ -21,10 +23,14 @@ class Senses:
         joints = Joints(0.0, self._names, pose, 0 * pose, 0 * pose)
         self.state: RobotState = Estimator(robot).update(joints, self._imu, self._feet)
         self._estimator, self._heard_s = Estimator(robot), -inf
+        self._listened_s, self._stalled_s, self._before_stall_s = inf, -inf, 0.0
         self.elapsed_s = 0.0  # between the last two states
 
     def hear(self, inbox: Inbox, now_s: float, on_its_feet: bool) -> bool:
         """Whether there is a new state."""
+        if now_s - self._listened_s > self._silence_s:
+            self._stalled_s, self._before_stall_s = now_s, self.state.stamp_s
+        self._listened_s = now_s
         self._imu = inbox.latest(topics.IMU) or self._imu
         self._feet = inbox.latest(topics.FOOT_FORCES) or self._feet
         joints = inbox.latest(topics.JOINT_STATES)
@@ -40,6 +46,10 @@ class Senses:
 
     def silent(self, now_s: float) -> bool:
         return now_s - self._heard_s > self._silence_s
+
+    def request_stamp_s(self, now_s: float) -> float:
+        """The earliest, on the driver's clock, that a request read now can have been made."""
+        return self._before_stall_s if now_s - self._stalled_s < BACKLOG_S else self.state.stamp_s
 
     def odometry(self) -> Odometry:
         return self._estimator.odometry(self.state, self._imu)

@@ -31,7 +31,7 @@ def mean(rig, field):
 def test_the_circle_example_starts_on_walk_and_stops_on_stand(learned, tmp_path):
     rig = walking(learned, f"{EXAMPLES}:circle", tmp_path)
     rig.run(3)
-    assert mean(rig, "velocity_in_base_m_s")[0] == pytest.approx(0.6, abs=0.25)
+    assert mean(rig, "velocity_in_base_m_s")[0] == pytest.approx(0.6, abs=0.12)
     assert mean(rig, "angular_velocity_in_base_rad_s")[2] == pytest.approx(0.6, abs=0.25)
     rig.ask("stand")
     rig.until_mode("standing", 2)

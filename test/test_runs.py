@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from rig import learn
 
-from foal.console.options import Options, prepare
+from foal.console.options import Options, fresh_run, prepare
 from foal.core.config import SHIPPED
 from foal.core.errors import FoalError
 from foal.core.parallel import local_map
@@ -227,3 +227,20 @@ def test_the_parallel_map_keeps_order_and_passes_errors_on():
 def test_the_parallel_map_uses_other_processes(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
     assert str(os.getpid()) not in list(local_map(os.readlink, ["/proc/self"] * 2))
+
+
+def test_resuming_in_another_simulated_world_is_refused(run_copy):
+    with pytest.raises(FoalError, match=r"learned with sim\.friction = None.*--from"):
+        prepare(Options(skill="walk", out=run_copy, set=("sim.friction=0.5",)))
+
+
+def test_two_learners_that_start_together_get_a_folder_each(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with fresh_run("walk") as first, fresh_run("walk") as second:
+        (first / "something").touch()
+    assert (first.exists(), second.exists()) == (True, False)
+
+
+def test_a_skills_settings_are_checked_even_when_it_is_not_loaded():
+    with pytest.raises(FoalError, match=r"walk\.limits\.forward_m_s"):
+        prepare(Options(set=("walk.limits.forward_m_s=banana",)))

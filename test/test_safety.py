@@ -10,7 +10,7 @@ from foal.console.options import Options, prepare
 from foal.core import topics
 from foal.core.description import pose_rad
 from foal.core.errors import FoalError
-from foal.core.part import Stop
+from foal.core.part import Inbox, Stop
 from foal.core.values import STILL, JointCommand, Mode, Outcome, Pad, Trial, Velocity
 from foal.nodes.commands import Stream
 from foal.nodes.learner import learn
@@ -465,3 +465,32 @@ def test_any_other_mode_or_a_second_signal_goes_safe_at_once(rig, mode, stop):
     rig.run(TICK_S)
     assert rig.mode == "damped"
     assert all(rig.link.part(name).finished for name in ("driver", "executor", "planner"))
+
+
+@pytest.mark.parametrize(("waited_s", "expected"), [(0.0, "damped"), (0.25, "rising")])
+def test_a_request_that_waited_out_a_stall_does_not_arm_the_robot(rig, waited_s, expected):
+    executor = rig.link.part("executor")
+    rig.kill("executor")
+    rig.run(0.1)
+    rig.ask("estop", "reset")
+    rig.link.start(executor)  # the same one, as after SIGCONT
+    rig.run(waited_s)
+    rig.link.ask("stand")
+    rig.run(0.1)
+    assert rig.mode == expected
+
+
+def test_of_calls_within_one_tick_the_one_that_stops_wins(rig):
+    driver, executor = rig.link.part("driver"), rig.link.part("executor")
+    rig.reach("standing")
+    executor.step(rig.link.now_s(), Inbox(requests=executor.serves))
+    rig.run(3)
+    assert not rig.stepping
+    assert rig.executor.mode == "damped"
+    driver.step(rig.link.now_s(), Inbox(requests=driver.serves))
+    assert driver.mode == "estopped"
+
+
+def test_pause_does_not_claim_to_stop_a_robot_that_is_not_learning(walker):
+    reply = walker.link.ask("pause")
+    assert (reply.accepted, "call stand" in reply.reason) == (False, True)

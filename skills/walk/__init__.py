@@ -80,8 +80,8 @@ class Walk:
         Lesson(self._setup, self.config, problem, task, context).give()
 
     def evaluate(self, run: Run, map: Map) -> dict[str, float]:
-        learning = {key: self.summary(run)[key] for key in ("robot_seconds", "falls")}
-        return evaluate.top_speed(self._setup, map) | evaluate.tracking(self._setup, map) | learning
+        scores = evaluate.top_speed(self._setup, map) | evaluate.tracking(self._setup, map)
+        return scores | self.summary(run)
 
     @staticmethod
     def summary(run: Run) -> dict[str, float]:

@@ -147,8 +147,7 @@ class Lesson:
         if episode.outcome is Outcome.COMPLETED:
             steps = self._problem.fields(columns["observation"], columns["goal"])
             made_m_s = steps.forward_m_s[len(episode) // 2 :].mean() + SPEED_MARGIN_M_S
-            kept_up_m_s = float(min(made_m_s, steps.command_forward_m_s.max()))
-            self._practised_m_s = max(self._practised_m_s, kept_up_m_s)
+            self._practised_m_s = max(self._practised_m_s, float(made_m_s))
         phases, previous = columns["phase"][:, 0].astype(float), columns["previous_action"]
         actions = columns["action"][:, None].astype(np.float32)
         inputs = gait.inputs(phases, previous.astype(float), actions)[:, 0]
