@@ -47,7 +47,7 @@ def main(cases: dict[str, Case], parser: argparse.ArgumentParser | None = None) 
         found = json.loads(stored.read_text())
         print(f"{name}{' (cached)' * cached}")
         for key, value in found.items():
-            print(f"  {key:<36}{value if value is None else f'{value:.4g}'}", flush=True)
+            print(f"  {key:<44} {value if value is None else f'{value:.4g}'}", flush=True)
         figures |= found
     if options.json:
         print(json.dumps(figures))

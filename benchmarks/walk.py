@@ -37,6 +37,11 @@ ROUGH = (
 )
 FEET = ("walk.action_space=feet",)
 FEET_SEEDS = 5
+LATE = ("lockstep.plan_s=0.07",)  # plans take effect 80 ms after their state, rather than 20 ms
+ABLATIONS = {
+    "no_compensation": "walk.planner.compensate_latency=false",
+    "one_step_loss": "walk.fit.unroll_steps=1",
+}
 KICKS, KICK_S, KICKED_AT_M_S = 40, 0.01, 0.5
 KICKS_M_S = {"push": 1.0, "hard_push": 1.5}
 SEARCH_TRIAL_S = 2.5
@@ -189,13 +194,14 @@ CASES = {
     "feet": feet,
     "push": push,
     "rough": partial(variant, "rough", settings=ROUGH),
+    "late": partial(variant, "late", settings=LATE),
     "live": live,
     "no_data": no_data,
     "constant_gait": constant_gait,
-    "no_compensation": partial(
-        variant, "no_compensation", settings=("walk.planner.compensate_latency=false",)
-    ),
-    "one_step_loss": partial(variant, "one_step_loss", settings=("walk.fit.unroll_steps=1",)),
+} | {
+    prefix + name: partial(variant, prefix + name, settings=(*space, setting))
+    for prefix, space in (("", ()), ("feet_", FEET), ("late_", LATE))
+    for name, setting in ABLATIONS.items()
 }
 
 if __name__ == "__main__":

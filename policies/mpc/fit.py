@@ -26,17 +26,18 @@ class Fitter:
         self._optimiser = torch.optim.AdamW(
             network.parameters(), betas=(0.9, 0.99), weight_decay=config.weight_decay, fused=True
         )
-        self._episodes: list[tuple[Tensor, Tensor]] = []
-        self._starts = np.empty(0, dtype=int)  # of the windows, in all episodes laid end to end
+        self._rows = network.scales.new_empty(0)  # a state, then its inputs; episodes end to end
+        self._known, self._starts = 0, np.empty(0, dtype=int)  # rows in use; where windows start
 
     def add(self, states: Array, inputs: Array) -> None:
         """One unbroken stretch: `inputs[t]` led from `states[t]` to `states[t + 1]`."""
         history = (len(self.network.scales) - inputs.shape[1]) // states.shape[1]
         starts = np.arange(history - 1, len(states) - self._config.unroll_steps)
-        known = sum(len(episode[0]) for episode in self._episodes)
-        self._starts = np.concatenate([self._starts, known + starts])
-        like = self.network.scales
-        self._episodes.append((torch.as_tensor(states).to(like), torch.as_tensor(inputs).to(like)))
+        self._starts = np.concatenate([self._starts, self._known + starts])
+        rows, end = torch.as_tensor(np.hstack([states, inputs])), self._known + len(states)
+        if end > len(self._rows):
+            self._rows.resize_(2 * end, rows.shape[1])  # keeps the rows that it has
+        self._rows[self._known : end], self._known = rows, end
 
     @property
     def windows(self) -> int:
@@ -44,7 +45,7 @@ class Fitter:
 
     def fit(self, time_used: Callable[[], float] = lambda: 0.0) -> None:
         """Once the share of its time that is used runs ahead of the updates, it makes fewer."""
-        config, data = self._config, self._data()
+        config = self._config
         parameters = list(self.network.parameters())
         for update in range(config.updates):
             done = update / config.updates
@@ -53,7 +54,7 @@ class Fitter:
             share = min((update + 1) / WARM_UP, 1.0, 0.05 + 1.9 * (1 - done))
             self._optimiser.param_groups[0]["lr"] = config.learning_rate * share
             self._optimiser.zero_grad()
-            loss = self._loss(self.network, *data, self._rng.choice(self._starts, config.batch))
+            loss = self._loss(self.network, self._rng.choice(self._starts, config.batch))
             torch.autograd.backward(loss)
             torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
             self._optimiser.step()
@@ -61,16 +62,11 @@ class Fitter:
     @torch.no_grad()
     def loss(self, network: Network, first_window: int = 0) -> float:
         starts = self._starts[first_window:]
-        return float(self._loss(network, *self._data(), starts[:: 1 + len(starts) // MOST_JUDGED]))
+        return float(self._loss(network, starts[:: 1 + len(starts) // MOST_JUDGED]))
 
-    def _data(self) -> tuple[Tensor, Tensor]:
-        states, inputs = map(torch.cat, zip(*self._episodes, strict=True))
-        return states, inputs
-
-    def _loss(
-        self, network: Network, states: Tensor, inputs: Tensor, starts: NDArray[np.int_]
-    ) -> Tensor:
-        size = states.shape[1]
+    def _loss(self, network: Network, starts: NDArray[np.int_]) -> Tensor:
+        size = len(self._importance)
+        states, inputs = self._rows[:, :size], self._rows[:, size:]
         back = np.arange((len(network.scales) - inputs.shape[1]) // size)
         ahead = torch.as_tensor(starts[:, None] + np.arange(self._config.unroll_steps))
         predicted = network(
