@@ -14,6 +14,7 @@ from foal.core.part import Inbox, Stop
 from foal.core.values import STILL, JointCommand, Mode, Outcome, Pad, Trial, Velocity
 from foal.nodes.commands import Stream
 from foal.nodes.learner import learn
+from foal.policies.mpc.playback import COAST_S
 
 SERVICES = ("stand", "walk", "lie_down", "get_up", "enable", "estop", "reset")
 # The mode just after each service, in that order. A dash is a refusal.
@@ -172,7 +173,7 @@ def test_without_a_planner_it_slows_to_a_stand_and_stays(walker):
     assert "planner" in walker.link.ask("walk").reason
 
 
-def test_the_stride_fades_only_once_the_plan_has_timed_out(walker):
+def test_a_played_cycle_is_repeated_and_faded_only_once_the_plan_has_timed_out(walker):
     walker.drive(1, 0.5)
     walker.kill("planner")
     plan, requests = walker.heard[topics.PLAN][-1], walker.heard[topics.PLAN_REQUEST]
@@ -182,7 +183,9 @@ def test_the_stride_fades_only_once_the_plan_has_timed_out(walker):
     before, after = (r.committed[0] for r in requests if r.step in (last, last + 1))
     planned = plan.actions[last - plan.start_step :]
     assert before == pytest.approx(planned[0])
-    assert np.abs(after).sum() < 0.99 * np.abs(planned[1]).sum()
+    played = [r.committed[0] for r in requests if r.step <= plan.start_step][-20:]
+    faded = 1 - config["gait"]["step_s"] / COAST_S
+    assert any(after == pytest.approx(faded * action) for action in played)
 
 
 @pytest.mark.parametrize("value", [np.nan, 1.5])

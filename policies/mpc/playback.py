@@ -163,6 +163,7 @@ class Playback:
         """Fade the actions when the robot has stopped, or has no plan."""
         planless = self._schedule.age_s > self._plan_timeout_s
         if planless:
+            self._schedule.fall_back()
             per_s = -1 / COAST_S
         else:
             per_s = -1 / SETTLE_S if self._reference.settled and not wanted else 1 / SETTLE_S
