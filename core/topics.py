@@ -13,6 +13,7 @@ JOINT_COMMAND = Topic(
     "joint_command", "trajectory_msgs/JointTrajectory", Qos.STREAM, v.JointCommand
 )
 ODOM = Topic("odom", "nav_msgs/Odometry", Qos.STREAM, v.Odometry)
+POSE = Topic("pose", "geometry_msgs/PoseStamped", Qos.STREAM, v.Pose)
 CMD_VEL = Topic("cmd_vel", "geometry_msgs/Twist", Qos.STREAM, v.Velocity)
 JOY = Topic("joy", "sensor_msgs/Joy", Qos.STREAM, v.Pad)
 REMOTE = Topic("remote", "sensor_msgs/Joy", Qos.STREAM, v.Pad)
@@ -25,7 +26,7 @@ PUSH = Topic("sim/push", "geometry_msgs/WrenchStamped", Qos.STREAM, v.Push)
 TROUBLE = Topic("sim/trouble", _JSON, Qos.QUEUE, dict)
 PUBLIC = (
     *(JOINT_STATES, IMU, JOINT_COMMAND, ODOM, CMD_VEL, JOY, REMOTE, BATTERY, RUN, MODE),
-    *(DIAGNOSTICS, GROUND_TRUTH, PUSH, TROUBLE),
+    *(POSE, DIAGNOSTICS, GROUND_TRUTH, PUSH, TROUBLE),
 )
 
 # Between foal's own nodes.

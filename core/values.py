@@ -72,6 +72,25 @@ class Odometry:
 
 
 @dataclass(frozen=True, slots=True)
+class Pose:
+    """Of the base, as seen from outside: by motion capture, or by a camera and tags."""
+
+    frame: str
+    position_m: Array
+    quat_to_world_wxyz: Array
+
+
+class Place(NamedTuple):
+    """Where the robot is in its pen: from the centre, along its length and across it."""
+
+    x_m: float
+    y_m: float
+    yaw_rad: float
+    room_x_m: float  # how far from the centre a trial may take it
+    room_y_m: float
+
+
+@dataclass(frozen=True, slots=True)
 class JointCommand:
     """Anyone may publish one, so nothing in it is trusted before the guard has seen it."""
 
@@ -157,6 +176,7 @@ class ExecutorState:
     falls: int
     fault: str
     consent: bool = True  # a real robot learns only while a dead-man is held
+    place: Place | None = None  # None without a pen, and while it does not know where it is
 
 
 @dataclass(frozen=True, slots=True)
@@ -197,6 +217,7 @@ class Outcome(IntEnum):
     COMPLETED = 1
     FELL = 2
     INTERRUPTED = 3
+    BOUNDARY = 4  # it neared the edge of its pen, which is no failure
 
 
 @dataclass(frozen=True, slots=True)

@@ -37,6 +37,7 @@ class Setup(Config):
     gain_sets: GainSets = {}  # noqa: RUF012
     out: Path | None = None  # the run being learned; None when only running
     reward: str | None = None  # FILE.py:NAME
+    unattended: bool = False
     seed: int = 0
     device: str = "cpu"
     namespace: str = ""

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 import safetensors.numpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
-from geometry_msgs.msg import Twist, TwistStamped, WrenchStamped
+from geometry_msgs.msg import PoseStamped, Twist, TwistStamped, WrenchStamped
 from nav_msgs.msg import Odometry
 from pydantic import TypeAdapter
 from sensor_msgs.msg import BatteryState, Joy
@@ -47,6 +47,8 @@ def codec_for(topic: Topic[Any], namespace: str, config: RosConfig) -> Codec:
             return wire.JointCommandCodec()
         case v.Odometry, _:
             return OdometryCodec("world" if topic is topics.GROUND_TRUTH else "odom")
+        case v.Pose, _:
+            return PoseCodec()
         case v.Velocity, _:
             return VelocityCodec(config.stamped_cmd_vel)
         case v.Pad, _:
@@ -78,25 +80,37 @@ class OdometryCodec:
         self._message.header.frame_id = frame
 
     def encode(self, odometry: v.Odometry) -> Any:
-        pose, twist = self._message.pose.pose, self._message.twist.twist
-        turn = pose.orientation
+        twist = self._message.twist.twist
         _set_stamp(self._message, odometry.stamp_s)
-        _set_xyz(pose.position, odometry.position_m)
-        turn.w, turn.x, turn.y, turn.z = odometry.quat_to_world_wxyz.tolist()
+        _set_pose(self._message.pose.pose, odometry.position_m, odometry.quat_to_world_wxyz)
         _set_xyz(twist.linear, odometry.velocity_in_base_m_s)
         _set_xyz(twist.angular, odometry.angular_velocity_in_base_rad_s)
         return self._message
 
     def decode(self, message: Any) -> v.Odometry:
-        stamp, pose, twist = message.header.stamp, message.pose.pose, message.twist.twist
-        turn = pose.orientation
+        stamp, twist = message.header.stamp, message.twist.twist
         return v.Odometry(
             stamp.sec + stamp.nanosec / 1e9,
-            _xyz(pose.position),
-            np.array((turn.w, turn.x, turn.y, turn.z)),
+            *_pose(message.pose.pose),
             _xyz(twist.linear),
             _xyz(twist.angular),
         )
+
+
+class PoseCodec:
+    kind = PoseStamped
+
+    def __init__(self) -> None:
+        self._message = PoseStamped()
+
+    def encode(self, pose: v.Pose) -> Any:
+        _set_stamp(self._message, time.time())
+        self._message.header.frame_id = pose.frame
+        _set_pose(self._message.pose, pose.position_m, pose.quat_to_world_wxyz)
+        return self._message
+
+    def decode(self, message: Any) -> v.Pose:
+        return v.Pose(message.header.frame_id, *_pose(message.pose))
 
 
 class VelocityCodec:
@@ -254,6 +268,17 @@ def _require_finite(*numbers: float) -> None:
 
 def _set_stamp(message: Any, stamp_s: float) -> None:
     message.header.stamp.sec, message.header.stamp.nanosec = split_time(stamp_s)
+
+
+def _pose(pose: Any) -> tuple[v.Array, v.Array]:
+    turn = pose.orientation
+    return _xyz(pose.position), np.array((turn.w, turn.x, turn.y, turn.z))
+
+
+def _set_pose(pose: Any, position_m: v.Array, quat_wxyz: v.Array) -> None:
+    _set_xyz(pose.position, position_m)
+    turn = pose.orientation
+    turn.w, turn.x, turn.y, turn.z = quat_wxyz.tolist()
 
 
 def _xyz(vector: Any) -> v.Array:
