@@ -1,55 +1,65 @@
 """SAC with DroQ's critics, under a safety constraint."""
 
-from copy import deepcopy
-from itertools import pairwise
 from math import log, pi
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import Tensor
 
 from foal.core.values import Arrays
 from foal.policies.sac.actor import LOG_SPREAD
+from foal.policies.sac.adam import Adam
+from foal.policies.sac.ensemble import DroqEnsemble, Ensemble
 from foal.policies.sac.settings import SacConfig
 
-
-class _Layer(nn.Module):
-    def __init__(self, inputs: int, outputs: int, *copies: int) -> None:
-        super().__init__()
-        self.weight = nn.Parameter((2 * torch.rand(*copies, inputs, outputs) - 1) / inputs**0.5)
-        self.bias = nn.Parameter(torch.zeros(*copies, 1, outputs) if copies else torch.zeros(outputs))
+CRITICS = 2
+COLUMNS = "observation", "action", "reward", "margin", "next_observation", "terminal"
+LEAST_SLOPE = 1e-6  # keeps the density of a saturated action finite
 
 
-class Sac(nn.Module):
+class _Draw(NamedTuple):
+    """Actions from the policy, and what their gradient needs. All but `log_p` are [N, A]."""
+
+    action: Tensor
+    log_p: Tensor
+    offset: Tensor  # from the mean, before tanh
+    slope: Tensor  # of tanh
+    free: Tensor  # whether the spread is within its limits
+
+
+class Sac:
+    """Each critic has two heads: the discounted sum of rewards, and that of safety margins.
+
+    The actor climbs the first, plus its own entropy, plus `multiplier` times the second.
+    """
+
+    @torch.inference_mode()
     def __init__(
         self, observations: int, actions: int, config: SacConfig, seed: int, device: str = "cpu"
     ) -> None:
-        super().__init__()
-        torch.manual_seed(seed)
-        self._config, self._actions, self._device = config, actions, device
-        self.actor = nn.ModuleList(
-            _Layer(*x) for x in pairwise([observations, *config.hidden, 2 * actions])
-        )
-        self.critics = nn.ModuleList(
-            _Layer(*x, 2) for x in pairwise([observations + actions, *config.hidden, 2])
-        )
-        with torch.no_grad():
-            self.actor[-1].weight *= 0.01
-            self.actor[-1].bias[actions:] = log(config.spread)
-        self.targets = deepcopy(self.critics).requires_grad_(False)
-        self.log_temperature = nn.Parameter(torch.tensor(log(config.temperature)))
+        self._config, self._actions = config, actions
+        self._seed = int(np.random.default_rng(seed).integers(2**31))
+        self._random = torch.Generator(device).manual_seed(self._seed)
+        self._actor = Ensemble([observations, *config.hidden, 2 * actions], 1, self._random)
+        self._actor.layers[-1].weight.mul_(0.01)
+        self._actor.layers[-1].bias[..., actions:] = log(config.spread)
+        sizes = [observations + actions, *config.hidden, 2]
+        self._critics = DroqEnsemble(sizes, CRITICS, self._random, config.dropout)
+        self._targets = DroqEnsemble(sizes, CRITICS, self._random, config.dropout)
+        self._targets.values.copy_(self._critics.values)
+        self._log_temperature = self._actor.values.new_full((1,), log(config.temperature))
+        self._adams = {
+            "actor": Adam(self._actor.values, config.learning_rate),
+            "critics": Adam(self._critics.values, config.learning_rate),
+            "temperature": Adam(self._log_temperature, config.learning_rate),
+        }
         self.multiplier = config.safety.multiplier * config.safety.enabled
-        self.to(device)
-        self._critic_list, self._target_list = list(self.critics.parameters()), list(self.targets.parameters())
-        self._actor_list = [*self.actor.parameters(), self.log_temperature]
-        self._critic_adam = torch.optim.Adam(self._critic_list, config.learning_rate, fused=True)
-        self._actor_adam = torch.optim.Adam(self._actor_list, config.learning_rate, fused=True)
         self.updates = 0
 
     @property
     def temperature(self) -> float:
-        return float(self.log_temperature.detach().exp())
+        return float(self._log_temperature.exp())
 
     def constrain(self, margin: float) -> None:
         """One step of dual gradient descent, on a margin that the robot has just had."""
@@ -57,60 +67,111 @@ class Sac(nn.Module):
         if safety.enabled:
             self.multiplier = min(max(self.multiplier - safety.rate * margin, 0.0), safety.most)
 
+    @torch.inference_mode()
     def update(self, batch: Arrays) -> None:
-        """Columns: observation, action, reward, margin, next_observation, terminal (0 or 1)."""
-        b = {k: torch.from_numpy(np.asarray(x, np.float32)).to(self._device) for k, x in batch.items()}
-        discount = self._config.discount
-        with torch.no_grad():
-            temperature = self.log_temperature.exp()
-            action, log_p = self._act(b["next_observation"])
-            values = self._values(self.targets, b["next_observation"], action)
-            value = values[..., 0].amin(0) - temperature * log_p
-            alive = 1 - b["terminal"]
-            safety = alive * values[..., 1].mean(0) + b["terminal"] * b["margin"] / (1 - discount)
-            target = torch.stack([b["reward"] + discount * alive * value, b["margin"] + discount * safety], 1)
-        loss = (self._values(self.critics, b["observation"], b["action"]) - target).square().mean()
-        self._critic_adam.zero_grad()
-        loss.backward()
-        self._critic_adam.step()
-        with torch.no_grad():
-            torch._foreach_lerp_(self._target_list, self._critic_list, self._config.target_rate)
+        """Learn from a batch with `COLUMNS`, in which `terminal` is 0 or 1."""
         self.updates += 1
+        self._random.manual_seed(self._seed + self.updates)  # so it has no state to save
+        observation, action, *outcome = (
+            torch.as_tensor(batch[name], dtype=torch.float32, device=self._random.device)
+            for name in COLUMNS
+        )
+        self._improve_critics(observation, action, self._backup(*outcome))
         if self.updates % self._config.actor_every == 0:
-            action, log_p = self._act(b["observation"])
-            value, safety = self._values(self.critics, b["observation"], action).mean((0, 1))
-            excess = log_p.detach().mean() + self._config.entropy * self._actions
-            loss = temperature * log_p.mean() - value - self.multiplier * safety
-            loss = loss / (1 + self.multiplier) - self.log_temperature * excess
-            self._actor_adam.zero_grad()
-            loss.backward(inputs=self._actor_list)
-            self._actor_adam.step()
+            self._improve_actor(observation)
 
     def actor_arrays(self) -> Arrays:
         """For `Actor`."""
-        return {k: x for k, x in self.to_arrays().items() if k.startswith("actor.")}
+        return _copies(self._actor_state())
 
     def to_arrays(self) -> Arrays:
-        arrays = {k: x.cpu().numpy().copy() for k, x in self.state_dict().items()}
-        return arrays | {"multiplier": np.array([self.multiplier])}
+        """All that `load` needs to go on exactly from here. `Actor` takes these too."""
+        counts = {"multiplier": self.multiplier, "updates": self.updates}
+        return _copies(self._state()) | {k: np.array([x], float) for k, x in counts.items()}
 
+    @torch.inference_mode()
     def load(self, arrays: Arrays) -> None:
-        self.load_state_dict({k: torch.tensor(x) for k, x in arrays.items() if k != "multiplier"})
-        self.multiplier = float(arrays["multiplier"][0]) * self._config.safety.enabled
+        """Raises ValueError, and changes nothing, unless these are sound and fit its networks."""
+        for name, own in self.to_arrays().items():
+            if (given := arrays.get(name)) is None:
+                raise ValueError(f"{name} is missing")
+            if given.shape != own.shape:
+                raise ValueError(f"{name} has the shape {given.shape}, not {own.shape}")
+            if given.dtype != own.dtype or not np.isfinite(given).all():
+                raise ValueError(f"{name} must hold finite numbers of the type {own.dtype}")
+            if name.endswith(("square", "steps", "multiplier", "updates")) and given.min() < 0:
+                raise ValueError(f"{name} must not be negative")
+        for name, tensor in self._state().items():
+            tensor.copy_(torch.from_numpy(arrays[name].copy()))
+        safety = self._config.safety
+        self.multiplier = min(float(arrays["multiplier"][0]), safety.most) * safety.enabled
+        self.updates = int(arrays["updates"][0])
 
-    def _act(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        for n, layer in enumerate(self.actor):
-            x = torch.addmm(layer.bias, x.relu() if n else x, layer.weight)
-        mean, log_spread = x.chunk(2, 1)
-        log_spread, noise = log_spread.clamp(*LOG_SPREAD), torch.randn_like(mean)
-        action = torch.tanh(mean + log_spread.exp() * noise)
-        log_p = -0.5 * noise.square() - log_spread - torch.log(1 + 1e-6 - action.square())
-        return action, log_p.sum(1) - 0.5 * log(2 * pi) * self._actions
+    def _draw(self, observation: Tensor) -> _Draw:
+        mean, wanted = self._actor(observation)[0].chunk(2, 1)
+        log_spread = wanted.clamp(*LOG_SPREAD)
+        noise = torch.empty_like(log_spread).normal_(generator=self._random)
+        offset = log_spread.exp().mul_(noise)
+        action = (mean + offset).tanh_()
+        slope = 1 - action * action
+        surprise = (slope + LEAST_SLOPE).log_().add_(log_spread).addcmul_(noise, noise, value=0.5)
+        log_p = -0.5 * log(2 * pi) * self._actions - surprise.sum(1)
+        return _Draw(action, log_p, offset, slope, log_spread == wanted)
 
-    def _values(self, layers: nn.ModuleList, observation: Tensor, action: Tensor) -> Tensor:
-        x = torch.cat([observation, action], 1).expand(2, -1, -1)
-        for n, layer in enumerate(layers):
-            if n:
-                x = functional.layer_norm(x, x.shape[-1:]).relu()
-            x = torch.baddbmm(layer.bias, x, layer.weight)
-        return x
+    def _backup(self, reward: Tensor, margin: Tensor, following: Tensor, ended: Tensor) -> Tensor:
+        """[N, 2]: what each head should have said."""
+        discount, draw = self._config.discount, self._draw(following)
+        values, safeties = self._targets(torch.cat([following, draw.action], 1)).unbind(2)
+        value = values.amin(0) - self._log_temperature.exp() * draw.log_p
+        # A fall is absorbing: it earns nothing more, and keeps its margin for ever.
+        value = value * (1 - ended)
+        safety = safeties.mean(0).lerp_(margin / (1 - discount), ended)
+        return torch.stack([reward, margin], 1).add_(
+            torch.stack([value, safety], 1), alpha=discount
+        )
+
+    def _improve_critics(self, observation: Tensor, action: Tensor, backup: Tensor) -> None:
+        """Descend the mean squared error."""
+        error = self._critics(torch.cat([observation, action], 1)).sub_(backup)
+        self._critics.backward(error.mul_(2 / error.numel()))
+        self._adams["critics"].step(self._critics.gradient)
+        self._targets.values.lerp_(self._critics.values, self._config.target_rate)
+
+    def _improve_actor(self, observation: Tensor) -> None:
+        """Descend the mean of (temperature log_p - value - multiplier safety) / (1 + multiplier).
+
+        `by_x` is that loss's gradient in x.
+        """
+        draw, share = self._draw(observation), 1 / (len(observation) * (1 + self.multiplier))
+        heads = self._critics(torch.cat([observation, draw.action], 1))
+        by_heads = torch.full_like(heads, -share / CRITICS)
+        by_heads[..., 1].mul_(self.multiplier)
+        by_log_p = self._log_temperature.exp() * share
+        by_action = self._critics.input_gradient(by_heads, last=self._actions)
+        by_action.addcdiv_(by_log_p * draw.action, draw.slope + LEAST_SLOPE, value=2)
+        by_mean = by_action * draw.slope
+        by_log_spread = (by_mean * draw.offset - by_log_p) * draw.free
+        self._actor.backward(torch.cat([by_mean, by_log_spread], 1)[None])
+        self._adams["actor"].step(self._actor.gradient)
+
+        spare_entropy = -self._config.entropy * self._actions - draw.log_p.mean(0, keepdim=True)
+        self._adams["temperature"].step(spare_entropy)
+
+    def _actor_state(self) -> dict[str, Tensor]:
+        state = {}
+        for n, (weight, bias) in enumerate(self._actor.layers):
+            state |= {f"actor.{n}.weight": weight[0].T, f"actor.{n}.bias": bias[0, 0]}
+        return state
+
+    def _state(self) -> dict[str, Tensor]:
+        state = self._actor_state() | {"log_temperature": self._log_temperature}
+        for name, ensemble in ("critics", self._critics), ("targets", self._targets):
+            for n, (weight, bias) in enumerate(ensemble.layers):
+                state |= {f"{name}.{n}.weight": weight.mT, f"{name}.{n}.bias": bias}
+        for name, adam in self._adams.items():
+            state |= {f"adam.{name}.{key}": x for key, x in adam.state.items()}
+        return state
+
+
+def _copies(tensors: dict[str, Tensor]) -> Arrays:
+    return {name: x.cpu().numpy().copy() for name, x in tensors.items()}
