@@ -19,7 +19,7 @@ class SimBridge:
     Config = SimConfig
     period_s = STEP_S
     reads = (topics.PUSH, topics.TROUBLE)
-    writes = (topics.GROUND_TRUTH,)
+    writes = (topics.GROUND_TRUTH, topics.POSE)
 
     def __init__(
         self, robot: Description, config: SimConfig, seed: int, folder: Path | None
@@ -52,6 +52,8 @@ class SimBridge:
                 self.machine.afflict(validate(Trouble, [Layer(topics.TROUBLE.name, tree)]))
             except FoalError as error:
                 outbox.send(topics.DIAGNOSTICS, Status("sim", Level.WARN, str(error)))
+        if pose := self.machine.pose():
+            outbox.send(topics.POSE, pose)
         if self._truth_due(now_s):
             outbox.send(topics.GROUND_TRUTH, self.world.truth(now_s))
         if self._status_due(now_s):

@@ -17,7 +17,10 @@ TRIES = 3
 class GetUp(Script):
     """Waits out the fall, tucks in, rolls onto its belly if it must, and stands."""
 
+    failure = ""  # why it is done without standing
+
     def moves(self) -> Iterator[Move]:
+        self.failure = ""
         poses, tuck = self.poses, pose_rad(self.poses.tuck)
         yield Move(tuck, 0.0, 0.3, DAMPED)
         yield Move(tuck, 0.0, 2.0, DAMPED, until=_still)
@@ -32,6 +35,8 @@ class GetUp(Script):
             yield Move(tuck, 0.4, 0.2, "get_up")
         if self.state.tilt_rad < UPRIGHT_RAD:
             yield Move(pose_rad(poses.stand), 0.9, 0.1)
+        else:
+            self.failure = f"it is still down after {TRIES} tries"
 
 
 def _still(state: RobotState) -> bool:

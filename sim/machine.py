@@ -12,11 +12,12 @@ from foal.core.description import Description
 from foal.core.errors import DeviceError, FoalError
 from foal.core.guard import KP, damping
 from foal.core.protocols import Reading
-from foal.core.values import Array, Battery, Health, Joints
+from foal.core.values import Array, Battery, Health, Joints, Pose
 from foal.sim.hands import Hands
 from foal.sim.model import STEP_S
 from foal.sim.sensors import Sensors
 from foal.sim.settings import AMBIENT_C, SimConfig, Trouble
+from foal.sim.tracker import Tracker
 from foal.sim.world import World
 
 T = TypeVar("T")
@@ -52,6 +53,7 @@ class Machine:
         self.hands = Hands(self.world)
         self.motors = damping(robot)  # what they are doing now
         self._sensors = Sensors(self.world, robot, config.sensors, self._rng)
+        self._tracker = Tracker(self.world, config.pose, seed)
         self._commands, self._states, self._steps = _Line[Array](), _Line[Reading](), 0
         self._now_s: float | None = None
         self.world.step(self.motors)  # compile now, rather than in the first tick
@@ -91,9 +93,11 @@ class Machine:
 
     def steps_due(self, now_s: float) -> int:
         """How many keep it in real time, since the previous call."""
-        steps = 1 if self._now_s is None else round((now_s - self._now_s) / STEP_S)
-        self._now_s = now_s
-        return min(max(steps, 1), MAX_CATCH_UP_STEPS)
+        due = 1.0 if self._now_s is None else (now_s - self._now_s) / STEP_S
+        steps = min(max(round(due), 1), MAX_CATCH_UP_STEPS)
+        # A part of a step is carried over, for a caller whose period is no whole number of them.
+        self._now_s = now_s - (due - steps) * STEP_S * (steps == round(due))
+        return steps
 
     def step(self) -> None:
         if (motors := self._commands.newest(self._steps)) is not None:
@@ -122,6 +126,11 @@ class Machine:
         if self._nan_due:
             imu, self._nan_due = replace(imu, angular_velocity_rad_s=np.full(3, np.nan)), False
         return Reading(joints, imu, reading.feet, self._health)
+
+    def pose(self) -> Pose | None:
+        """What motion capture has newly seen of it."""
+        pose = self._tracker.read()
+        return None if self.trouble.pose_lost else pose
 
     def _by_chance(self, share: float) -> bool:
         return bool(share) and self._rng.random() < share

@@ -10,6 +10,7 @@ from foal.core.description import Angle, Point
 
 Leg = Annotated[Literal["FL", "FR", "RL", "RR"], BeforeValidator(lambda leg: str(leg).upper())]
 Share = Annotated[float, Field(ge=0, le=1)]
+Far = Annotated[float, Field(ge=-1000, le=1000)]
 AMBIENT_C = 35.0
 
 
@@ -31,6 +32,17 @@ class SensorConfig(Config):
     dead_feet: list[Leg] = []  # noqa: RUF012
 
 
+class PoseConfig(Config):
+    """Motion capture. Its frame is the room's, which knows nothing of where the robot starts."""
+
+    rate_hz: float = Field(30, ge=0, le=500)  # 0 switches it off
+    noise_m: float = Field(0.02, ge=0, le=1)
+    yaw_noise_rad: float = Field(0.02, ge=0, le=1)
+    delay_s: float = Field(0.02, ge=0, le=1)
+    start_m: tuple[Far, Far] = (1.3, -0.7)  # where in that frame the robot starts
+    start_yaw_rad: Angle = 0.6
+
+
 class Trouble(Config):
     """What is wrong with the robot, or is being done to it. It can change while it runs."""
 
@@ -39,6 +51,7 @@ class Trouble(Config):
     command_loss: Share = 0
     corruption: Share = 0  # of the states on an emulator's wire
     imu: Annotated[Literal["sound", "one_nan", "xyzw"], ANY_CASE] = "sound"
+    pose_lost: bool = False  # motion capture does not see the robot
     hottest_c: float = Field(AMBIENT_C, ge=0, le=127)  # the front left thigh's motor
     battery: Share = 0.9
     lift_m: float = Field(0, ge=0, le=2)  # hands carry the trunk to this height
@@ -59,4 +72,5 @@ class SimConfig(Config):
     payload_at_m: Point = (0, 0, 0.08)
     push_s: float = Field(0.1, gt=0, le=10)  # how long one sim/push acts
     sensors: SensorConfig = SensorConfig()
+    pose: PoseConfig = PoseConfig()
     trouble: Trouble = Trouble()

@@ -12,7 +12,7 @@ from foal.core.config import Layer, unknown, validate
 from foal.core.description import Description
 from foal.core.errors import FoalError
 from foal.core.part import Every
-from foal.core.values import Push
+from foal.core.values import Pose, Push
 from foal.hardware.unitree import messages, operator, remote
 from foal.hardware.unitree.board import Board
 from foal.hardware.unitree.built_in import MODES, MOVE_S, BuiltIn
@@ -31,8 +31,6 @@ BACKLOG = 16
 
 
 class Emulator:
-    period_s = STEP_S
-
     def __init__(
         self,
         robot: Description,
@@ -78,6 +76,10 @@ class Emulator:
         if self._config.on_silence == "limp" and now_s - self._commanded_s > self._config.silence_s:
             self._machine.command(np.zeros_like(self._machine.motors))
         self._publish(now_s)
+
+    def pose(self) -> Pose | None:
+        """What motion capture has newly seen. That is no part of the robot, nor of its wire."""
+        return self._machine.pose()
 
     def close(self) -> None:
         self._bus.close()
