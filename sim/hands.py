@@ -18,7 +18,7 @@ class Hands:
         self._world = world
         self._mass_kg = float(world.model.body_subtreemass[world.trunk])
         self._push, self._push_steps = np.zeros(6), 0
-        self._height_m = self._roll_rad = self._rolled_rad = self._ground_m = 0.0
+        self._height_m = self._roll_rad = self._rolled_rad = self._ground_m = self._low_m = 0.0
         self._grip_m: Array | None = None
         self._turn: tuple[int, float] | None = None
         self._turned_rad = 0.0
@@ -36,7 +36,8 @@ class Hands:
         self._height_m, self._roll_rad = height_m, roll_rad if height_m else 0.0
         if height_m and self._grip_m is None:
             self._grip_m = self._world.position_m.copy()
-            self._ground_m = min(float(self._grip_m[2]), 0.2)
+            self._ground_m = float(self._grip_m[2]) - self._world.height_m
+            self._low_m = min(self._world.height_m, 0.2)
 
     def turn(self, joint: int | None, by_rad: float) -> None:
         self._turn = None
@@ -70,8 +71,9 @@ class Hands:
     def _carry(self, grip_m: Array) -> Array:
         world, rotation = self._world, self._world.rotation
         self._rolled_rad = _toward(self._rolled_rad, self._roll_rad, ROLL_RAD_S)
-        grip_m[2] = _toward(grip_m[2], self._height_m or self._ground_m, CARRY_M_S)
-        if not self._height_m and grip_m[2] == self._ground_m:
+        goal_m = self._ground_m + (self._height_m or self._low_m)
+        grip_m[2] = _toward(grip_m[2], goal_m, CARRY_M_S)
+        if not self._height_m and grip_m[2] == goal_m:
             self._grip_m = None
         pull = GRIP_RAD_S**2 * (grip_m - world.position_m) - 2 * GRIP_RAD_S * world.velocity_m_s
         up = 0, np.sin(self._rolled_rad), np.cos(self._rolled_rad)

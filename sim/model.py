@@ -8,6 +8,7 @@ import numpy as np
 from foal.core.description import FRONT, LEFT, LEGS, Body, Description, pose_rad
 from foal.core.errors import FoalError
 from foal.core.kinematics import foot_motion
+from foal.sim.grounds import add_ground, finish_ground
 from foal.sim.settings import SimConfig
 
 STEP_S = 0.002
@@ -20,13 +21,12 @@ def build_model(robot: Description, config: SimConfig) -> mujoco.MjModel:
     try:
         spec = _read(config.mjcf, robot) if config.mjcf else _generate(robot)
         _equip(spec, robot, config)
-        _add_ground(spec)
+        add_ground(spec, config)
         model = spec.compile()
         _check_geometry(model, robot)
     except ValueError as error:  # MuJoCo's own, and ours
         raise FoalError(f"{source}: {' '.join(str(error).split())}") from None
-    if config.friction is not None:
-        model.geom_friction[:, 0] = config.friction
+    finish_ground(model, config)
     if config.joint_damping_nm_s is not None:
         for name in robot.joint_names:
             model.joint(name).damping = config.joint_damping_nm_s
@@ -139,27 +139,6 @@ def _equip(spec: mujoco.MjSpec, robot: Description, config: SimConfig) -> None:
             name=f"foal_{leg}", pos=(0, 0, -size.calf_m), size=[1.4 * size.foot_radius_m] * 3
         )
         add_sensor(mujoco.mjtSensor.mjSENS_TOUCH, sole)
-
-
-def _add_ground(spec: mujoco.MjSpec) -> None:
-    spec.worldbody.add_light(
-        type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, dir=(0.3, 0.3, -1), castshadow=False
-    )
-    solid = (geom for geom in spec.geoms if geom.contype or geom.conaffinity)
-    if any(geom.type == mujoco.mjtGeom.mjGEOM_PLANE for geom in solid):
-        return  # a second floor would double every contact
-    spec.add_texture(
-        name="foal_tiles",
-        type=mujoco.mjtTexture.mjTEXTURE_2D,
-        builtin=mujoco.mjtBuiltin.mjBUILTIN_CHECKER,
-        rgb1=(0.36, 0.45, 0.38),
-        rgb2=(0.3, 0.38, 0.32),
-        width=64,
-        height=64,
-    )
-    tiles = spec.add_material(name="foal_tiles", texuniform=True, texrepeat=(2, 2))
-    tiles.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = "foal_tiles"
-    spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), material="foal_tiles")
 
 
 def _check_geometry(model: mujoco.MjModel, robot: Description) -> None:

@@ -1,5 +1,6 @@
 """What can be set about the simulated robot and its ground."""
 
+from math import radians, tan
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -7,10 +8,13 @@ from pydantic import BeforeValidator, Field, NonNegativeFloat
 
 from foal.core.config import ANY_CASE, Config
 from foal.core.description import Angle, Point
+from foal.core.values import Array
 
 Leg = Annotated[Literal["FL", "FR", "RL", "RR"], BeforeValidator(lambda leg: str(leg).upper())]
 Share = Annotated[float, Field(ge=0, le=1)]
 Far = Annotated[float, Field(ge=-1000, le=1000)]
+Span = Annotated[float, Field(ge=1, le=100)]
+Terrain = Literal["flat", "mattress", "doormat", "slope", "slippery"]
 AMBIENT_C = 35.0
 
 
@@ -64,6 +68,9 @@ class Trouble(Config):
 
 class SimConfig(Config):
     mjcf: Path | None = None
+    terrain: Annotated[Terrain, ANY_CASE] = "flat"
+    slope_deg: float = Field(10, ge=-25, le=25)  # of the slope, uphill ahead of the robot
+    walls_m: tuple[Span, Span] | None = None  # length and width, around where it starts
     delay_s: float = Field(0.01, ge=0, le=0.2)  # from the driver to the motors
     jitter_s: float = Field(0, ge=0, le=0.2)  # each delay varies by up to this, either way
     friction: float | None = Field(None, gt=0, le=5)  # of the feet; None keeps the model's
@@ -74,3 +81,12 @@ class SimConfig(Config):
     sensors: SensorConfig = SensorConfig()
     pose: PoseConfig = PoseConfig()
     trouble: Trouble = Trouble()
+
+    @property
+    def rise(self) -> float:
+        """Of the ground, for each metre along x."""
+        return tan(radians(self.slope_deg)) if self.terrain == "slope" else 0.0
+
+    def height_m(self, position_m: Array) -> float:
+        """Of a point, over the unloaded ground."""
+        return float(position_m[2] - self.rise * position_m[0])

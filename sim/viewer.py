@@ -10,6 +10,7 @@ import mujoco
 import numpy as np
 
 from foal.core.description import Description
+from foal.sim.grounds import Ground
 from foal.sim.model import build_model
 from foal.sim.settings import SimConfig
 from foal.sim.world import WORLD_FILE
@@ -26,6 +27,7 @@ def show(robot: Description, config: SimConfig, folder: Path, stop: Callable[[],
     os.nice(19)
     model = build_model(robot, config)
     data, path = mujoco.MjData(model), folder / WORLD_FILE
+    ground = Ground(model, data, config)
     with launch_passive(model, data, show_left_ui=False, show_right_ui=False) as viewer:
         viewer.opt.geomgroup[3] = True  # where models without meshes keep their shapes
         viewer.cam.type, viewer.cam.distance = mujoco.mjtCamera.mjCAMERA_TRACKING, 1.8
@@ -33,6 +35,7 @@ def show(robot: Description, config: SimConfig, folder: Path, stop: Callable[[],
         while viewer.is_running() and not stop():
             if path.exists():
                 data.qpos[:] = np.fromfile(path, count=model.nq)
+                ground.tend()
                 mujoco.mj_forward(model, data)
             viewer.sync()
             time.sleep(FRAME_S)

@@ -8,11 +8,13 @@ import numpy as np
 from foal.core.description import Description, pose_rad
 from foal.core.jit import jit
 from foal.core.values import Array, Odometry
-from foal.sim.model import build_model
+from foal.sim.grounds import TEND_S, Ground
+from foal.sim.model import STEP_S, build_model
 from foal.sim.settings import SimConfig
 
 WORLD_FILE = "world"
 SETTLE_STEPS = 500
+TEND_STEPS = round(TEND_S / STEP_S)
 
 
 @jit
@@ -35,6 +37,7 @@ class World:
         joints = [model.joint(name) for name in robot.joint_names]
         self.addresses = np.array([(joint.qposadr[0], joint.dofadr[0]) for joint in joints])
         self._limit_nm = robot.per_joint("torque_nm")
+        self._config, self._ground, self._steps = config, Ground(model, data, config), 0
 
         self.trunk = trunk = int(model.site("foal_imu").bodyid[0])
         at_qpos, at_dof = model.jnt_qposadr[model.body_jntadr[trunk]], model.body_dofadr[trunk]
@@ -56,9 +59,17 @@ class World:
 
     def step(self, motors: Array) -> None:
         _drive(self.torque_nm, self.qpos, self.qvel, self.addresses, motors, self._limit_nm)
+        if self._steps % TEND_STEPS == 0:
+            self._ground.tend()
+        self._steps += 1
         mujoco.mj_step(self.model, self.data)
         if self._mirror is not None:
             np.concatenate((self.qpos, self.qvel), out=self._mirror)
+
+    @property
+    def height_m(self) -> float:
+        """Of the trunk, over the ground."""
+        return self._config.height_m(self.position_m)
 
     @property
     def rotation(self) -> Array:
@@ -81,6 +92,9 @@ class World:
         motors[0] = self.qpos[self.addresses[:, 0]] = pose_rad(robot.poses.lie)
         motors[2], motors[3] = robot.gains["stand"].kp, robot.gains["stand"].kd
         self.position_m[2] = 0.35 * (robot.geometry.thigh_m + robot.geometry.calf_m)
+        if rise := self._config.rise:
+            self.position_m[2] += rise * self.position_m[0]
+            mujoco.mju_quatZ2Vec(self.quat_wxyz, np.array([-rise, 0, 1]))
         for step in range(SETTLE_STEPS):
             motors[2] *= step < SETTLE_STEPS // 5
             self.step(motors)

@@ -12,8 +12,11 @@ from foal.nodes.graph import lockstep
 from foal.nodes.setup import Setup
 from foal.runtime.lockstep import Lockstep
 from foal.runtime.robot import Robot
+from foal.sim.settings import SimConfig
 
 FALLEN_RAD, FALLEN_LEGS = 0.8, 0.33  # tilt, and the base's height in leg lengths
+
+FLAT = SimConfig()
 
 Graph = Callable[[Setup], Lockstep]
 
@@ -25,7 +28,7 @@ class Outing:
         # Never the seed that it learned with, so the sensors' biases are new to it.
         self.link = graph(setup.model_copy(update={"seed": 1000 * (setup.seed + 1) + number}))
         self._truth: list[Odometry] = []
-        self._description = setup.robot
+        self._description, self._sim = setup.robot, SimConfig.model_validate(setup.backend_config)
         self.link.listen(topics.GROUND_TRUTH, self._truth.append)
         self.robot = Robot(self.link)
         self.robot.wait_until_ready()
@@ -37,13 +40,14 @@ class Outing:
         """The true states on the way; None if it fell."""
         del self._truth[:-1]
         walking = self.robot.drive(command, seconds)
-        return self._truth.copy() if walking and not fell(self._truth, self._description) else None
+        fallen = not walking or fell(self._truth, self._description, self._sim)
+        return None if fallen else self._truth.copy()
 
 
-def fell(states: list[Odometry], robot: Description) -> bool:
+def fell(states: list[Odometry], robot: Description, sim: SimConfig = FLAT) -> bool:
     low_m = FALLEN_LEGS * (robot.geometry.thigh_m + robot.geometry.calf_m)
     tilted = np.abs(angles(states)[:, :2]).max() > FALLEN_RAD
-    return bool(tilted or min(state.position_m[2] for state in states) < low_m)
+    return bool(tilted or min(sim.height_m(state.position_m) for state in states) < low_m)
 
 
 def angles(states: list[Odometry]) -> Array:
