@@ -20,13 +20,14 @@ REMOTE = Topic("remote", "sensor_msgs/Joy", Qos.STREAM, v.Pad)
 BATTERY = Topic("battery", "sensor_msgs/BatteryState", Qos.STREAM, v.Battery)
 RUN = Topic("run", "std_msgs/String", Qos.LATCHED, str)
 MODE = Topic("mode", "std_msgs/String", Qos.LATCHED, v.Mode)
+WARNING = Topic("warning", "std_msgs/String", Qos.LATCHED, str)  # empty while there is none
 DIAGNOSTICS = Topic("/diagnostics", "diagnostic_msgs/DiagnosticArray", Qos.STREAM, v.Status)
 GROUND_TRUTH = Topic("sim/ground_truth", "nav_msgs/Odometry", Qos.STREAM, v.Odometry)
 PUSH = Topic("sim/push", "geometry_msgs/WrenchStamped", Qos.STREAM, v.Push)
 TROUBLE = Topic("sim/trouble", _JSON, Qos.QUEUE, dict)
 PUBLIC = (
     *(JOINT_STATES, IMU, JOINT_COMMAND, ODOM, CMD_VEL, JOY, REMOTE, BATTERY, RUN, MODE),
-    *(POSE, DIAGNOSTICS, GROUND_TRUTH, PUSH, TROUBLE),
+    *(POSE, WARNING, DIAGNOSTICS, GROUND_TRUTH, PUSH, TROUBLE),
 )
 
 # Between foal's own nodes.
@@ -34,6 +35,7 @@ FOOT_FORCES = Topic("foot_forces", _NUMBERS, Qos.STREAM, v.FootForces)
 STEERING = Topic("steering", _JSON, Qos.STREAM, v.Steering)
 REQUEST = Topic("request", _JSON, Qos.QUEUE, v.Request)
 PRESENCE = Topic("presence", "std_msgs/String", Qos.STREAM, str)
+LEARNER = Topic("learner", "std_msgs/String", Qos.STREAM, str)  # its identity, while it lives
 INTENT = Topic("intent", _JSON, Qos.LATCHED, v.Intent)
 DRIVER_STATE = Topic("driver_state", _JSON, Qos.LATCHED, v.DriverState)
 EXECUTOR_STATE = Topic("executor_state", _JSON, Qos.STREAM, v.ExecutorState)
@@ -41,6 +43,7 @@ PLANNER_STATE = Topic("planner_state", _JSON, Qos.STREAM, v.PlannerState)
 PLAN_REQUEST = Topic("plan_request", _NUMBERS, Qos.STREAM, v.PlanRequest)
 PLAN = Topic("plan", _NUMBERS, Qos.STREAM, v.Plan)
 TRIAL = Topic("trial", _JSON, Qos.QUEUE, v.Trial)
+ACTION = Topic("action", _NUMBERS, Qos.STREAM, v.Action)
 STEPS = Topic("steps", _NUMBERS, Qos.QUEUE, v.Steps)
 WEIGHTS = Topic("weights", "std_msgs/UInt8MultiArray", Qos.LATCHED, v.Weights)
 

@@ -1,5 +1,6 @@
 """The values that travel between nodes. All are immutable and SI, in REP 103 frames."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum
 from math import hypot
@@ -10,6 +11,15 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.floating[Any]]
 Arrays = dict[str, Array]
+
+
+def stack(rows: Sequence[Arrays]) -> Arrays:
+    """Rows to columns."""
+    return {name: np.array([row[name] for row in rows]) for name in rows[0]} if rows else {}
+
+
+def unstack(columns: Arrays) -> list[Arrays]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 class Mode(str, Enum):
@@ -165,6 +175,7 @@ class DriverState:
     obstacle: str = ""  # why no new motion may start
     rest: str = ""  # why the robot must lie down
     holder: str = ""  # the robot's own controller, for as long as that has the motors
+    cooling: bool = False  # a hot motor is the only reason to rest
 
 
 @dataclass(frozen=True, slots=True)
@@ -175,8 +186,10 @@ class ExecutorState:
     moving_s: float  # time spent moving since the executor started
     falls: int
     fault: str
-    consent: bool = True  # a real robot learns only while a dead-man is held
+    consent: bool = True  # a dead-man is held, or an unattended robot has warned and is walking
     place: Place | None = None  # None without a pen, and while it does not know where it is
+    waits_for: str = ""  # why it may not learn now
+    cooling: bool = False  # it will go on by itself, once a hot motor has cooled
 
 
 @dataclass(frozen=True, slots=True)
@@ -210,6 +223,14 @@ class Trial:
     duration_s: float
     command: Velocity
     exploration: float
+    batch_steps: int = 10  # how many steps are sent at a time
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    """From a client that acts in the actor's place, during its own trial."""
+
+    values: Array
 
 
 class Outcome(IntEnum):

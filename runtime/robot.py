@@ -1,10 +1,9 @@
 """The one blocking client of the daemon, over ROS or in lock-step."""
 
 import sys
+from collections import deque
 from collections.abc import Callable, Sequence
 from math import inf
-
-import numpy as np
 
 from foal.core import topics
 from foal.core.errors import FoalError, Stopped
@@ -12,18 +11,21 @@ from foal.core.part import Every, Link
 from foal.core.run import Episode
 from foal.core.values import (
     STILL,
+    Action,
+    Array,
     Arrays,
     ExecutorState,
     Mode,
     Outcome,
-    Steps,
     Trial,
     Velocity,
     Weights,
+    stack,
+    unstack,
 )
 
 READS = (topics.MODE, topics.EXECUTOR_STATE, topics.STEPS)
-WRITES = (topics.TRIAL, topics.WEIGHTS, topics.CMD_VEL, topics.DIAGNOSTICS)
+WRITES = (topics.TRIAL, topics.WEIGHTS, topics.ACTION, topics.CMD_VEL, topics.DIAGNOSTICS)
 
 LEADS_TO = {
     "stand": Mode.STANDING,
@@ -44,8 +46,8 @@ class Robot:
         self._modes: Sequence[Mode] = ()
         self.executor = ExecutorState(Mode.DAMPED, False, False, inf, sys.maxsize, "")
         self.moving_s, self.falls = 0.0, 0  # since this client joined
-        self._trial: Trial | None = None
-        self._trials, self._batches, self._ends_s = 0, list[Steps](), 0.0
+        self.outcome = Outcome.COMPLETED  # of its newest trial
+        self._trials, self._rows, self._ends_s = 0, deque[Arrays](), 0.0
 
     def poll(self) -> None:
         """Let a moment pass, and take in the news. Raises Stopped on a shutdown."""
@@ -56,8 +58,10 @@ class Robot:
             self.moving_s += max(0.0, state.moving_s - self.executor.moving_s)
             self.falls += max(0, state.falls - self.executor.falls)
             self.executor = state
-        if self._trial:
-            self._batches += [s for s in inbox.all(topics.STEPS) if s.trial == self._trial.number]
+        for steps in inbox.all(topics.STEPS):
+            if steps.trial == self._trials and self.outcome is Outcome.RUNNING:
+                self.outcome = Outcome(steps.outcome)
+                self._rows += unstack(steps.columns)
         if inbox.stop:
             raise Stopped
 
@@ -107,25 +111,38 @@ class Robot:
     def send_weights(self, version: int, arrays: Arrays) -> None:
         self.link.send(topics.WEIGHTS, Weights(version, arrays))
 
+    def send_action(self, values: Array) -> None:
+        self.link.send(topics.ACTION, Action(np.asarray(values, float)))
+
     def wait_for_trials(self) -> None:
         """Wait out a get-up, a pause or a fault. It never rearms the robot: a person does."""
         if not self.wait_until(lambda: self.executor.takes_trials, self._patience_s):
             raise FoalError(f"the robot needs a person: {self.executor.fault or 'it is paused'}")
 
-    def start_trial(self, command: Velocity, duration_s: float, exploration: float) -> None:
+    def start_trial(
+        self, command: Velocity, duration_s: float, exploration: float, batch_steps: int = 10
+    ) -> None:
         """The executor runs it, ends it and recovers from it, whatever becomes of this client."""
         self._trials += 1
-        self._trial, self._batches = Trial(self._trials, duration_s, command, exploration), []
-        self._ends_s = self.link.now_s() + duration_s
-        self.link.send(topics.TRIAL, self._trial)
+        self._ends_s, self.outcome = self.link.now_s() + duration_s, Outcome.RUNNING
+        self._rows.clear()
+        self.link.send(
+            topics.TRIAL, Trial(self._trials, duration_s, command, exploration, batch_steps)
+        )
+
+    @property
+    def backlog(self) -> int:
+        """How many steps of the trial have arrived, and have not been taken."""
+        return len(self._rows)
+
+    def next_step(self) -> Arrays | None:
+        """None once the trial is over. `outcome` then says how."""
+        if not self._rows and self.outcome is Outcome.RUNNING:
+            left_s = max(0.0, self._ends_s - self.link.now_s()) + LOST_TRIAL_S
+            if not self.wait_until(lambda: self.backlog > 0 or self.outcome > 0, left_s):
+                self.outcome = Outcome.INTERRUPTED
+        return self._rows.popleft() if self._rows else None
 
     def finish_trial(self) -> Episode:
-        def outcome() -> Outcome:
-            return Outcome(self._batches[-1].outcome) if self._batches else Outcome.RUNNING
-
-        left_s = max(0.0, self._ends_s - self.link.now_s())
-        ended = self.wait_until(lambda: outcome() is not Outcome.RUNNING, left_s + LOST_TRIAL_S)
-        batches = [batch.columns for batch in self._batches if batch.columns]
-        names = batches[0] if batches else ()
-        columns = {name: np.concatenate([batch[name] for batch in batches]) for name in names}
-        return Episode(columns, outcome() if ended else Outcome.INTERRUPTED)
+        rows = list(iter(self.next_step, None))
+        return Episode(stack(rows), self.outcome)

@@ -1,7 +1,7 @@
 """Plays a network's answers in the executor. The network itself runs in another node."""
 
 from collections.abc import Sequence
-from math import hypot, inf
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -12,17 +12,14 @@ from foal.core.config import Config
 from foal.core.description import Description
 from foal.core.part import Inbox, Outbox, Topic
 from foal.core.protocols import RobotState, Targets
-from foal.core.values import STILL, Array, Arrays, Velocity
-from foal.policies.mixing import mix
-from foal.policies.network.halt import Halt
+from foal.core.values import STILL, Arrays, Velocity
 from foal.policies.network.messages import ANSWER, QUERY, Answer, Query
+from foal.policies.network.reins import Ramp, Reins
 from foal.policies.network.spec import Spec
 
 PLANNER_SILENCE_S = 1.0
 LATE_S = 0.025  # with no answer this long after a query, the robot begins to halt
 STALE_S = 0.03  # an older answer is none: a policy that is played this late falls
-TAKE_S, YIELD_S = 0.2, 0.06  # for the policy to take the legs, and to give them up
-SETTLED_M_S, BRAKING_S = 0.2, 0.6  # it brakes to this speed, or for this long, before the halt
 
 
 class PlayConfig(Config):
@@ -37,10 +34,10 @@ class NetworkController:
     writes: Sequence[Topic[Any]] = (QUERY,)
 
     def __init__(self, robot: Description, spec: Spec, config: PlayConfig, gain_set: str) -> None:
-        self._rate_hz, self._limits = spec.rate_hz, spec.command_limits.rows()
+        self._rate_hz = spec.rate_hz
         self._timeout_s, self._gain_set = config.plan_timeout_s, gain_set
-        self._most_change = np.array(config.acceleration) / spec.rate_hz
-        self._halt, self._still = Halt(robot), np.zeros(len(robot.joints))
+        self._ramp = Ramp(spec.command_limits.rows(), config.acceleration, 1 / spec.rate_hz)
+        self._reins, self._still = Reins(robot), np.zeros(len(robot.joints))
         self._ready, self._heard_s = False, -inf
         self.exploration: float | None = None
         self.done, self.failure, self._finishing = True, "", False
@@ -52,15 +49,13 @@ class NetworkController:
         self._query: Query | None = None
         self._answer: Answer | None = None
         self._steps, self._waiting_since_s = 0, inf
-        self._command: Array = np.zeros(3)
-        self._share, self._leading = 0.0, False  # the policy's, in the targets
-        self._braked_s, self._late = 0.0, False
+        self._late = False
         self._yielded = False  # for good: a policy that took over in the middle of a halt can fall
-        self._halt.done = True
+        self._reins.drop()
 
     @property
     def moving(self) -> bool:
-        return self._share > 0 or not self._halt.done
+        return self._reins.moving
 
     def obstacle(self, now_s: float) -> str:
         heard = now_s - self._heard_s < max(PLANNER_SILENCE_S, self._timeout_s)
@@ -110,34 +105,22 @@ class NetworkController:
         if self.failure or (steps := (clock_s + 1e-4) * self._rate_hz) < self._steps:
             return
         self._steps = int(steps) + 1  # missed steps are skipped
-        if not clock_s:  # ramp from the present speed, which another run may have given it
-            self._command = np.clip([*state.velocity_m_s[:2], 0.0], *self._limits)
-        change = np.clip(wanted, *self._limits) - self._command
-        self._command = self._command + np.clip(change, -self._most_change, self._most_change)
-        braking = wanted == STILL and not self._command.any()
-        self._braked_s = self._braked_s + 1 / self._rate_hz if braking else 0.0
-        slow = hypot(*state.velocity_m_s[:2]) < SETTLED_M_S or self._braked_s > BRAKING_S
-        self._yielded |= braking and slow
+        if not clock_s:
+            self._ramp.start(state)
+        self._yielded |= self._ramp.advance(wanted, state)
 
-        vectors = state.velocity_m_s, state.angular_velocity_rad_s, state.up, self._command
+        vectors = state.velocity_m_s, state.angular_velocity_rad_s, state.up, self._ramp.command
         joints = state.joint_position_rad, state.joint_velocity_rad_s
         self._query = Query(outing, not self._answer, clock_s, np.array(vectors), np.array(joints))
         self._waiting_since_s = min(self._waiting_since_s, clock_s)
 
     def _targets(self, state: RobotState, dt_s: float) -> Targets:
-        """The policy's while it leads, and otherwise those of a halt that ends in a stand."""
-        leading = bool(self._answer) and not (self.failure or self._yielded or self._late)
-        if self._leading and not leading and self._halt.done:
-            self._halt.start(state)
-        self._leading = leading
-        self._share = min(max(self._share + dt_s / (TAKE_S if leading else -YIELD_S), 0.0), 1.0)
-        self._yielded |= self._late and not self._halt.done and self._share < 0.5
-        self._halt.done |= leading and self._share == 1
-        halting = self._halt.step(state, dt_s)
-        if not self._answer:
-            return halting
-        policy = Targets(self._answer.position_rad, self._still, self._gain_set)
-        return mix(halting, policy, self._share)
+        answer, reins = self._answer, self._reins
+        policy = Targets(answer.position_rad, self._still, self._gain_set) if answer else None
+        leading = bool(answer) and not (self.failure or self._yielded or self._late)
+        targets = reins.step(state, policy, leading, dt_s)
+        self._yielded |= self._late and reins.halting and reins.share < 0.5
+        return targets
 
     def _receive(self, answer: Answer) -> None:
         position_rad = answer.position_rad

@@ -23,7 +23,9 @@ class Trainer:
     `margin`: how far the step was from unsafe; negative past the limit.
     `action`: the one that was really taken.
     `backlog`: how many steps are already waiting. Updates yield to those.
-    `fields`: more columns, for `relabel`, which may turn any batch into another true one.
+    `void`: the episode had already ended, so there is nothing to learn.
+
+    `relabel` may turn any sampled steps into other true ones.
     """
 
     def __init__(
@@ -47,30 +49,32 @@ class Trainer:
         low, high = self._box.low, self._box.high
         return cast(Array, (low + (action + 1) / 2 * (high - low)).astype(self._box.dtype))
 
-    def episode(self, on_board: bool = False) -> Iterator[float]:
-        """Learn through one episode, and yield the reward of each step.
+    def episode(self, on_board: bool = False) -> Iterator[Arrays]:
+        """Learn through one episode, and yield each step as the replay holds it.
 
         With `on_board`, the environment has the actor, and takes None for an action.
         """
         observation, _ = self._env.reset()
-        ended = False
+        low, high, ended = self._box.low, self._box.high, False
         while not ended:
             action = None if on_board else self.act(observation, explore=True)
             following, reward, terminated, truncated, info = self._env.step(action)
-            low, high = self._box.low, self._box.high
-            self.replay.add(
-                observation=observation,
-                action=2 * (info.get("action", action) - low) / (high - low) - 1,
-                reward=float(reward),
-                margin=(margin := info.get("margin", 0.0)),
-                next_observation=following,
-                terminal=terminated,  # a truncated episode would have gone on, so it bootstraps
-                **info.get("fields", {}),
-            )
-            self.agent.constrain(margin)
-            self.learn(self._config.updates_per_step)
+            if info.get("void"):
+                return
+            row = {
+                "observation": observation,
+                "action": 2 * (info.get("action", action) - low) / (high - low) - 1,
+                "reward": reward,
+                "margin": info.get("margin", 0.0),
+                "next_observation": following,
+                "terminal": terminated,  # a truncated episode would have gone on, so it bootstraps
+            }
+            self.replay.add(**row)
+            self.agent.constrain(row["margin"])
+            if not info.get("backlog"):
+                self.learn(self._config.updates_per_step)
             observation, ended = following, terminated or truncated
-            yield float(reward)
+            yield row
 
     def learn(self, updates: int) -> None:
         if len(self.replay) >= self._config.first_steps:

@@ -1,0 +1,46 @@
+# The defaults of `foal learn safe-walk`. docs/safe-walk.md explains them.
+safe-walk:
+  action_space: stride  # or feet; or joints, which lays safe_walk_joints.yaml over this file
+  robot_minutes: 3      # all the time that it may take, get-ups included
+
+  acting:
+    step_s: 0.04
+    filter_hz: 5        # each action passes a low-pass filter
+    noise_memory_s: 0.1
+    gain_set: walk
+    limits:             # on any command
+      forward_m_s: 0.6
+      backward_m_s: 0.6
+      sideways_m_s: 0.25
+      yaw_rad_s: 1.2
+      acceleration: [2.0, 1.5, 4.0]
+
+  practice:
+    trial_s: 3
+    schedule: true      # false: the tasks take turns, wherever the robot is
+    relabel: 0.7        # the share of replayed steps that get another command
+    mirror: true        # each step also teaches what its mirror image would have done
+    publish_steps: 10   # between new weights for the actor
+
+  margins:              # the safety constraint keeps the trunk within these
+    roll_rad: 0.2
+    pitch_rad: 0.2
+
+  gait:                 # lengths are shares of the leg's length
+    step_s: 0.04
+    frequency_hz: 3
+    lift: 0.2
+    duty: 0.45
+    lateness: 0.3
+    stance: [-0.1, 0, -0.68]
+    reach:
+      frequency_hz: 0.6
+      stride: [0.55, 0.25, 0.45]
+      lift: 0.08
+      height: 0.05
+      foot: [0.3, 0.12, 0.06]
+
+  joint_reach_rad: [0.2, 0.45, 0.45]  # hip, thigh, calf
+
+  sac:
+    discount: 0.9
