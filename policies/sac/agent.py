@@ -1,6 +1,6 @@
 """SAC with DroQ's critics, under a safety constraint."""
 
-from math import log, pi
+from math import exp, log, pi
 from typing import NamedTuple
 
 import numpy as np
@@ -59,7 +59,7 @@ class Sac:
 
     @property
     def temperature(self) -> float:
-        return float(self._log_temperature.exp())
+        return exp(self._log_temperature.item())
 
     def constrain(self, margin: float) -> None:
         """One step of dual gradient descent, on a margin that the robot has just had."""
@@ -122,13 +122,12 @@ class Sac:
         """[N, 2]: what each head should have said."""
         discount, draw = self._config.discount, self._draw(following)
         values, safeties = self._targets(torch.cat([following, draw.action], 1)).unbind(2)
-        value = values.amin(0) - self._log_temperature.exp() * draw.log_p
+        value = values.amin(0).sub_(draw.log_p, alpha=self.temperature)
         # A fall is absorbing: it earns nothing more, and keeps its margin for ever.
         value = value * (1 - ended)
         safety = safeties.mean(0).lerp_(margin / (1 - discount), ended)
-        return torch.stack([reward, margin], 1).add_(
-            torch.stack([value, safety], 1), alpha=discount
-        )
+        now, later = torch.stack([reward, margin], 1), torch.stack([value, safety], 1)
+        return now.add_(later, alpha=discount)
 
     def _improve_critics(self, observation: Tensor, action: Tensor, backup: Tensor) -> None:
         """Descend the mean squared error."""
@@ -146,9 +145,9 @@ class Sac:
         heads = self._critics(torch.cat([observation, draw.action], 1))
         by_heads = torch.full_like(heads, -share / CRITICS)
         by_heads[..., 1].mul_(self.multiplier)
-        by_log_p = self._log_temperature.exp() * share
+        by_log_p = self.temperature * share
         by_action = self._critics.input_gradient(by_heads, last=self._actions)
-        by_action.addcdiv_(by_log_p * draw.action, draw.slope + LEAST_SLOPE, value=2)
+        by_action.addcdiv_(draw.action, draw.slope + LEAST_SLOPE, value=2 * by_log_p)
         by_mean = by_action * draw.slope
         by_log_spread = (by_mean * draw.offset - by_log_p) * draw.free
         self._actor.backward(torch.cat([by_mean, by_log_spread], 1)[None])

@@ -1,6 +1,6 @@
 """Small networks that run side by side, with their backward pass written out.
 
-At these sizes autograd's bookkeeping costs about as much as the arithmetic.
+At these sizes, keeping a graph for autograd takes a large share of the time.
 """
 
 from collections.abc import Iterator
@@ -12,8 +12,7 @@ import torch
 from torch import Tensor
 
 EPSILON = 1e-5  # LayerNorm's
-LARGE_BLOCK_BYTES = 16 << 20
-_relu_backward = torch.ops.aten.threshold_backward.default
+_relu_backward = torch.ops.aten.threshold_backward.grad_input
 _norm_backward = torch.ops.aten.native_layer_norm_backward.default
 
 
@@ -26,9 +25,6 @@ class Ensemble:
     """Copies of a ReLU network. All their weights lie in `values`, and `layers` are views of it."""
 
     def __init__(self, sizes: list[int], copies: int, random: torch.Generator) -> None:
-        # Freeing one large block teaches glibc to keep the memory of smaller ones. Otherwise it
-        # hands each layer's outputs back to the system, and page faults take a third of the time.
-        torch.empty(LARGE_BLOCK_BYTES, dtype=torch.uint8)
         self._copies, self._random = copies, random
         shapes = [(copies, *x) for a, b in pairwise(sizes) for x in ((b, a), (1, b))]
         counts = [torch.Size(shape).numel() for shape in shapes]
@@ -71,7 +67,8 @@ class Ensemble:
         for n in range(len(self.layers) - 1, 0, -1):
             yield n, gradient
             gradient = torch.bmm(gradient, self.layers[n].weight)
-            gradient = self._normalise_backward(n, _relu_backward(gradient, self._inputs[n], 0))
+            _relu_backward(gradient, self._inputs[n], 0, grad_input=gradient)
+            gradient = self._normalise_backward(n, gradient)
         yield 0, gradient
 
     def _normalise(self, n: int, x: Tensor) -> Tensor:
