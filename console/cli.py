@@ -63,7 +63,7 @@ def up(
 
 @app.command()
 def learn(
-    skill: Annotated[str, typer.Argument(help="What to learn: walk.", show_default=False)],
+    skill: Annotated[str, typer.Argument(help="walk or safe-walk.", show_default=False)],
     robot: Robot = None,
     backend: Backend = "sim",
     interface: Interface = None,
@@ -79,6 +79,9 @@ def learn(
     fast: Annotated[bool, option("Simulate in lock-step, without ROS.", None, "--fast")] = False,
     out: Annotated[Path | None, option("The run to write, or to resume.", "RUN")] = None,
     from_run: Annotated[Path | None, option("Start from its weights.", "RUN", "--from")] = None,
+    unattended: Annotated[
+        bool, option("No dead-man: it needs a pose, and warns first.", None, "--unattended")
+    ] = False,
 ) -> None:
     """Stand up, learn a skill, lie down, and leave a run."""
     given = dict(locals())

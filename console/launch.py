@@ -42,7 +42,9 @@ LEARN_ARGUMENTS = _SHARED | {
     "skill": "what to learn; walk if left out",
     "out": "the run folder to write; one that exists is resumed",
     "from": "a run whose weights to start from",
+    "unattended": "true learns with no dead-man, given an outside pose",
 }
+_SWITCHES = ("view", "unattended")
 _BETWEEN_VALUES = {"run": ",", "set": r"[\s,]+(?=[\w.]+=)"}
 
 
@@ -65,12 +67,14 @@ def command_line(command: str, given: dict[str, str]) -> list[str]:
     """An argument that is empty is left to the command's default."""
     given = {name: value for name, value in given.items() if value}
     words = [command, given.pop("skill", "walk")] if command == "learn" else [command]
-    if (view := given.pop("view", "false").lower()) not in ("true", "false"):
-        raise FoalError(f"view:={view}: expected true or false")
+    switches = {name: given.pop(name, "false").lower() for name in _SWITCHES}
     for name, text in given.items():
         values = re.split(_BETWEEN_VALUES[name], text) if name in _BETWEEN_VALUES else [text]
         words += [f"--{name}={value}" for value in values]
-    return [*words, "--view"] if view == "true" else words
+    for name, text in switches.items():
+        if text not in ("true", "false"):
+            raise FoalError(f"{name}:={text}: expected true or false")
+    return words + [f"--{name}" for name, text in switches.items() if text == "true"]
 
 
 def _actions(words: list[str]) -> list[Any]:

@@ -43,6 +43,7 @@ class Options:
     skill: str | None = None  # to learn
     out: Path | None = None
     from_run: Path | None = None
+    unattended: bool = False
 
     @classmethod
     def of(cls, arguments: dict[str, Any]) -> "Options":
@@ -127,20 +128,29 @@ def _prepare_one(options: Options, slot: int) -> Setup:
         weights=_weights(run, needed=run is not resumed),
         out=out and out.resolve(),
         reward=options.reward,
+        unattended=options.unattended,
         seed=_seed(options, resumed),
         device=_device(options.device),
         namespace=options.namespace,
         nodes=options.nodes,
         view=options.view,
     )
-    if setup.place and setup.out and not setup.settings.consent.area_m:
-        raise FoalError(
-            "a real robot learns only inside an area that you declare. Put it in the middle of"
-            " clear floor, and give its length and width: --set 'consent.area_m=[4, 3]'"
-        )
+    _check_consent(setup)
     if resumed and not setup.place:  # a real robot is the same one on any cable
         _check_same_world(setup, resumed)
     return _with_skill(setup, run, layers) if skill else setup
+
+
+def _check_consent(setup: Setup) -> None:
+    consent = setup.settings.consent
+    if (setup.unattended or (setup.place and setup.out)) and not consent.area_m:
+        raise FoalError(
+            f"{'a real' if setup.place else 'an unattended'} robot learns only inside an area that"
+            " you declare. Put it in the middle of clear floor, and give its length and width:"
+            " --set 'consent.area_m=[4, 3]'"
+        )
+    if setup.unattended and consent.position != "pose":
+        raise FoalError("--unattended needs consent.position=pose, since odometry drifts")
 
 
 @contextmanager
@@ -221,7 +231,7 @@ def _device(device: str) -> str:
 
 
 def _layers(options: Options) -> list[Layer]:
-    layers = [read_layer(SHIPPED / "gamepad.yaml")]
+    layers = [read_layer(SHIPPED / "gamepad.yaml"), *_learning_defaults(options)]
     layers += [read_layer(options.config)] if options.config else []
     layers += map(setting_layer, options.set)
     if options.interface is not None:
@@ -233,6 +243,13 @@ def _layers(options: Options) -> list[Layer]:
             raise FoalError("--mjcf is a model to simulate, so it needs --backend sim")
         layers.append(Layer("--mjcf", {"sim": {"mjcf": options.mjcf.resolve()}}))
     return layers
+
+
+def _learning_defaults(options: Options) -> list[Layer]:
+    skill = plugins.load("skill", options.skill) if options.skill else None
+    names = ["learning_defaults", *["learning_defaults_sim"] * (options.backend == "sim")]
+    layers = [Layer(f"{options.skill}'s {name}", getattr(skill, name, {})) for name in names]
+    return layers + [Layer("--unattended", {"consent": {"position": "pose"}})] * options.unattended
 
 
 def _without_plugins(layer: Layer) -> dict[str, object]:

@@ -294,8 +294,9 @@ class Driver:
     def _report(self, now_s: float, outbox: Outbox) -> None:
         mode, obstacle = self.mode, self._interlocks.obstacle(self._armed, now_s)
         stopping, rest = self._stop_by_s < inf, self._interlocks.rest(now_s)
+        cooling = self._interlocks.cooling(now_s)
         state = DriverState(
-            mode, self._safe_since_s, self._reason, stopping, obstacle, rest, self._holder
+            mode, self._safe_since_s, self._reason, stopping, obstacle, rest, self._holder, cooling
         )
         changed = state != self._published
         if self._state_due(now_s) or changed:  # DDS takes seconds to repeat one that was lost

@@ -9,37 +9,34 @@ from pydantic import Field
 from foal.core import topics
 from foal.core.config import Config
 from foal.core.description import Description
-from foal.core.guard import all_finite
-from foal.core.modes import TRANSITIONS, Event, refusal
+from foal.core.modes import TRANSITIONS, Event
 from foal.core.part import Every, Inbox, Outbox, Reply, Stop, Topic
-from foal.core.protocols import Controller, LearnedController, RobotState, Targets
+from foal.core.protocols import LearnedController, RobotState
 from foal.core.values import (
     STILL,
     DriverState,
     ExecutorState,
     Intent,
-    JointCommand,
     Level,
     Mode,
     Outcome,
     Status,
     Velocity,
 )
-from foal.nodes.blend import Blend
+from foal.nodes.admission import Admission
 from foal.nodes.commands import Choice
-from foal.nodes.consent import Consent
+from foal.nodes.consent import Consent, ConsentConfig
+from foal.nodes.controllers import Controllers
 from foal.nodes.driver import CLOCK_SLACK_S, EXECUTOR, REQUEST_LIFE_S, UPRIGHT
 from foal.nodes.repertoire import Repertoire
-from foal.nodes.senses import Senses
+from foal.nodes.reports import Reports
+from foal.nodes.senses import DOWN, Senses
 from foal.nodes.trials import Trials
-from foal.policies.getup import GetUp
-from foal.policies.postures import Lower, Rise, Script
+from foal.nodes.unattended import Situation, Unattended
 
-DOWN = (Mode.DAMPED, Mode.GETTING_UP)
-AT_REST = (Mode.DAMPED, Mode.LOWERING)
 TRAVELLING = (Mode.RISING, Mode.LOWERING, Mode.GETTING_UP)
 ON_ITS_LEGS = (Mode.STANDING, Mode.WALKING)
-ASKEW_RAD = 0.4  # a robot that lies more tilted than this would roll over as it rose
+STOPPING_SERVICES = ("pause", "stand", "lie_down")
 
 
 class ExecutorConfig(Config):
@@ -64,41 +61,34 @@ class Executor:
         learning: bool,
         consent: Consent | None = None,
     ) -> None:
-        """`silence_s` is how long the robot's state may be missing. A real robot has `consent`."""
+        """`silence_s` is how long the robot's state may be missing."""
         self.period_s, self.finished = period_s, False
+        self._consent = consent = consent or Consent(ConsentConfig(), real=False)
         self.reads = (
             *(topics.JOINT_STATES, topics.IMU, topics.FOOT_FORCES, topics.DRIVER_STATE),
             *(*Choice.reads, topics.REQUEST, topics.TRIAL),
+            *consent.reads,
             *(skill.reads if skill else ()),
         )
         self.writes = (
-            *(topics.INTENT, topics.JOINT_COMMAND, topics.ODOM, topics.EXECUTOR_STATE),
-            *(topics.STEPS, topics.DIAGNOSTICS),
+            *(topics.INTENT, topics.JOINT_COMMAND, topics.ODOM, topics.STEPS, *Reports.writes),
             *(skill.writes if skill else ()),
         )
-        self._names, self._config = robot.joint_names, config
-        self._skill, self._trials = skill, Trials(skill, learning, consent)
-        top_m_s = config.real_top_speed_m_s if consent else inf
+        self._skill, self._alone = skill, consent.alone
+        self._trials = Trials(skill, learning, consent)
+        top_m_s = config.real_top_speed_m_s if consent.real else inf
         self._choice = Choice(config.cmd_vel_timeout_s, top_m_s)
-        self._controllers: dict[Mode, Controller] = {
-            Mode.RISING: Rise(robot),
-            Mode.STANDING: Script(robot),
-            Mode.LOWERING: Lower(robot),
-            Mode.GETTING_UP: GetUp(robot),
-        } | ({Mode.WALKING: skill} if skill else {})
-        self._senses, self._blend = Senses(robot, silence_s), Blend()
+        self._senses = Senses(robot, silence_s)
+        self._controllers = Controllers(robot, skill, self._senses.state)
+        self._admission = Admission(self._senses, skill, config.tilt_limit_rad)
         self._driver: DriverState | None = None
-        all_finite(self._senses.state.joint_position_rad)  # compile now, like the skills
-        for each in skill.controllers if isinstance(skill, Repertoire) else filter(None, [skill]):
-            _compile(each, self._senses.state)
 
         self._mode, self._fault = Mode.DAMPED, ""
         self._then: Event | None = None  # what follows once it stands
         self._asked_at_s, self._unasked_get_up = -inf, False
         self._moving_s, self._falls = 0.0, 0
-        self._published: tuple[Mode, bool, bool, str, bool] | None = None
-        self._outbox = Outbox()
-        self._odom_due, self._state_due, self._status_due = Every(0.02), Every(0.1), Every(1.0)
+        self._outbox, self._odom_due = Outbox(), Every(0.02)
+        self._reports = Reports(self._trials, self._choice.cmd_vel, self._alone)
 
     def step(self, now_s: float, inbox: Inbox) -> Outbox:
         self._outbox = outbox = Outbox()
@@ -118,6 +108,9 @@ class Executor:
         if stop:
             self._shut_down(stop)
             self.finished = bool(inbox.stop) and self._mode is Mode.DAMPED
+        self._consent.hear(inbox, self._senses.state, self._mode, now_s)
+        if self._alone and self._driver:
+            self._go_on_alone(self._alone, self._driver, now_s)
         for trial in inbox.all(topics.TRIAL):
             self._trials.begin(trial, self._takes_trials, now_s, outbox)
         self._exchange(now_s, inbox)  # before and after, so that neither way waits a tick
@@ -138,40 +131,42 @@ class Executor:
 
     @property
     def _withheld(self) -> str:
-        return self._trials.withheld(self._choice.held, self._senses.state)
+        return self._consent.refusal(self._choice.held, self._senses.state)
 
     @property
     def _attended(self) -> bool:
-        return self._trials.attended(self._choice.held)
+        return self._consent.given(self._choice.held)
 
     @property
     def _moving(self) -> bool:
         stepping = self._mode is Mode.WALKING and self._skill and self._skill.moving
         return bool(stepping) or self._mode in TRAVELLING
 
-    @property
-    def _tilted(self) -> bool:
-        return self._senses.state.tilt_rad > self._config.tilt_limit_rad
-
     def _watch(self, now_s: float) -> None:
         """Answer faults."""
         state, driver = self._senses.state, self._driver
         if self._mode is Mode.DAMPED or not driver:
             return
-        if driver.mode is Mode.MOVING or driver.safe_since_s > self._asked_at_s + CLOCK_SLACK_S:
+        went_safe = driver.safe_since_s > self._asked_at_s + CLOCK_SLACK_S
+        cools = self._alone and driver.cooling  # which it waits out, so that is no fault
+        if went_safe and cools and driver.reason == driver.rest:
+            self._enter(Mode.DAMPED)
+        elif went_safe or driver.mode is Mode.MOVING:
             self._give_up(driver.reason or "the driver went safe")
         elif driver.mode is Mode.DAMPED and state.stamp_s - self._asked_at_s > REQUEST_LIFE_S:
             self._give_up("the driver did not arm")
         elif self._senses.silent(now_s):
             self._give_up("the robot's state stopped coming")
         elif driver.holder:
-            self._start_controller()  # over and over, until the motors are foal's
+            self._controllers.start(self._mode, state, blend=False)  # until the motors are foal's
         elif self._mode in ON_ITS_LEGS and self._senses.support.lifted:
             self._lifted()
-        elif self._mode is not Mode.GETTING_UP and self._tilted:
+        elif self._mode is not Mode.GETTING_UP and self._admission.tilted:
             self._fall()
         elif self._unasked_get_up and not self._attended:
             self._give_up("the dead-man was let go while it got up: call get_up")
+        elif cools:
+            self._handle(Event.LIE_DOWN)
         elif driver.rest:
             self._fault, self._trials.paused = driver.rest, self._trials.pausable
             self._handle(Event.LIE_DOWN)
@@ -191,12 +186,16 @@ class Executor:
 
     def _lifted(self) -> None:
         self._give_up("it is off the ground: put it down")
-        self._trials.lose_place()
+        self._consent.lose_place()
 
     def _fall(self) -> None:
         self._falls += 1
         if self._mode in ON_ITS_LEGS and self._senses.support.carried:
             self._lifted()
+        elif self._trials.to_blame and self._alone and not self._alone.halted:
+            self._trials.end(Outcome.FELL, self._outbox)
+            self._enter(Mode.DAMPED)
+            self._alone.interrupt(fallen=True)
         elif self._trials.to_blame and self._attended and not self._trials.paused:
             then = self._then or Event.WALK  # whoever started the learning asked for this too
             self._trials.end(Outcome.FELL, self._outbox)
@@ -204,6 +203,17 @@ class Executor:
             self._then, self._unasked_get_up = then, True
         else:
             self._give_up("tilt: call get_up")
+
+    def _go_on_alone(self, alone: Unattended, driver: DriverState, now_s: float) -> None:
+        """At the end of a warning, bring the robot to where it takes trials."""
+        lacks, choice = self._admission.lacks(now_s), self._choice
+        driven = choice.command != STILL
+        now = Situation(self._mode, self._moving, driver, self._fault, lacks, choice.held, driven)
+        if alone.step(now, now_s) and self._mode is not Mode.WALKING:
+            up = Event.GET_UP if alone.fallen or self._admission.askew else Event.STAND
+            event = up if self._mode is Mode.DAMPED else Event.WALK
+            self._fault = self._obey(event, now_s)
+            self._then = Event.WALK if self._mode in TRAVELLING else None
 
     def _serve_pad(self, service: str, now_s: float) -> None:
         if why_not := self._serve(service, now_s):
@@ -216,14 +226,21 @@ class Executor:
             if isinstance(self._skill, Repertoire):
                 return self._skill.next_run()
             return "there is no other run: start with --run twice or more"
-        if service in ("pause", "resume"):
-            if not self._trials.pausable:
-                return "nothing is learning. To stop the robot, call stand"
-            self._trials.pause(service == "pause")
-            if self._trials.paused and self._then is Event.WALK:
-                self._then = None
-            return ""
-        event = Event(service)
+        if service in STOPPING_SERVICES:
+            self._consent.halt(f"{service} was called")
+        if service not in ("pause", "resume"):
+            return self._obey(Event(service), now_s)
+        if not self._trials.pausable:
+            return "nothing is learning. To stop the robot, call stand"
+        self._trials.paused = service == "pause"
+        if not self._trials.paused:
+            self._consent.resume(now_s)
+            self._fault = "" if self._alone else self._fault
+        elif self._then is Event.WALK:
+            self._then = None
+        return ""
+
+    def _obey(self, event: Event, now_s: float) -> str:
         if why_not := self._obstacle(event, now_s):
             return why_not
         if self._mode is Mode.DAMPED and event is not Event.LIE_DOWN:
@@ -233,26 +250,7 @@ class Executor:
         return ""
 
     def _obstacle(self, event: Event, now_s: float) -> str:
-        if not self._driver or self._senses.silent(now_s):
-            return "the robot's state is not coming: is the driver running?"
-        if self._driver.mode in (Mode.ESTOPPED, Mode.FAULTED):
-            return f"{self._driver.mode.value} ({self._driver.reason}): call reset first"
-        if self._driver.mode is Mode.MOVING:
-            return "another source of joint_command holds the driver"
-        starts = event is Event.WALK or (self._mode in AT_REST and event is not Event.LIE_DOWN)
-        if starts and self._driver.obstacle:
-            return self._driver.obstacle
-        if event is Event.GET_UP and self._driver.holder:
-            return f"{self._driver.holder} has the motors: call stand"
-        askew = self._mode is Mode.DAMPED and self._senses.state.tilt_rad > ASKEW_RAD
-        if event is Event.STAND and (askew or self._tilted):
-            return "the robot is not upright: call get_up"
-        if event is Event.WALK and not self._skill:
-            return "it has not learned to walk: start with --run RUN, or run foal learn walk"
-        if event is Event.WALK and self._then in (Event.STAND, Event.LIE_DOWN):
-            return "it is slowing to a stand: wait"
-        needs = self._skill.obstacle(now_s) if self._skill and event is Event.WALK else ""
-        return refusal(self._mode, event) or needs
+        return self._admission.obstacle(event, self._mode, self._then, self._driver, now_s)
 
     def _handle(self, event: Event) -> None:
         mode = TRANSITIONS[self._mode, event]
@@ -269,19 +267,14 @@ class Executor:
         self._choice.block()
         self._trials.to_blame = False
         self._outbox.send(topics.INTENT, Intent(mode, self._asked_at_s))
-        self._start_controller(None if mode in DOWN else self._blend.last)
-
-    def _start_controller(self, blend_from: Targets | None = None) -> None:
-        state = self._senses.state
-        self._blend = Blend(blend_from, state.stamp_s)
-        if self._mode is not Mode.DAMPED:
-            self._controllers[self._mode].start(state)
+        self._controllers.start(mode, self._senses.state, blend=mode not in DOWN)
 
     def _give_up(self, fault: str) -> None:
         self._enter(Mode.DAMPED)
         self._fault = fault
 
     def _shut_down(self, stop: Stop) -> None:
+        self._consent.halt("it is shutting down")
         if stop is Stop.ORDERLY and self._mode in UPRIGHT:
             self._handle(Event.LIE_DOWN)
         elif self._mode is not Mode.DAMPED:
@@ -293,33 +286,17 @@ class Executor:
 
     def _control(self, state: RobotState, now_s: float) -> None:
         try:
-            targets = self._targets(state)
+            command = self._controllers.step(self._mode, state, self._command())
         except Exception as error:  # a skill may be anyone's code
             self._enter(Mode.STANDING if self._mode is Mode.WALKING else Mode.DAMPED)
             self._fault = f"the controller failed: {type(error).__name__}: {error}"
             return
-        self._outbox.send(
-            topics.JOINT_COMMAND,
-            JointCommand(
-                state.stamp_s,
-                EXECUTOR,
-                targets.gain_set,
-                self._names,
-                targets.position_rad,
-                targets.velocity_rad_s,
-            ),
-        )
-        if self._controllers[self._mode].done and self._mode is not Mode.STANDING:
+        self._outbox.send(topics.JOINT_COMMAND, command)
+        if self._controllers.of[self._mode].done and self._mode is not Mode.STANDING:
             self._move_on(now_s)
 
-    def _targets(self, state: RobotState) -> Targets:
-        targets = self._controllers[self._mode].step(state, self._command(state), state.stamp_s)
-        if not (all_finite(targets.position_rad) and all_finite(targets.velocity_rad_s)):
-            raise ValueError("its joint targets are not finite")
-        return self._blend(targets, state.stamp_s)
-
-    def _command(self, state: RobotState) -> Velocity:
-        if command := self._trials.command(state):
+    def _command(self) -> Velocity:
+        if command := self._trials.command:
             return command
         command = self._choice.command
         if self._skill and (command != STILL or not self._skill.moving):
@@ -327,8 +304,8 @@ class Executor:
         return command
 
     def _move_on(self, now_s: float) -> None:
-        if self._mode is Mode.GETTING_UP and self._tilted:
-            self._give_up("could not get up: put the robot on its feet")
+        if self._mode is Mode.GETTING_UP and (failure := self._controllers.get_up.failure):
+            self._give_up(f"could not get up ({failure}): put the robot on its feet")
             return
         if self._skill and self._mode is Mode.WALKING:
             self._fault = self._fault or self._skill.failure
@@ -338,41 +315,20 @@ class Executor:
             self._handle(then)
 
     def _report(self, now_s: float, sensed: bool) -> None:
-        outbox = self._outbox
         if sensed and self._odom_due(now_s):
-            outbox.send(topics.ODOM, self._senses.odometry())
-        hears = bool(self._driver) and self._senses.settled(now_s)
-        ready = hears and not (self._skill and self._skill.obstacle(now_s))
-        summary = self._mode, ready, self._takes_trials, self._fault, self._attended
-        changed, self._published = summary != self._published, summary
-        if self._state_due(now_s) or changed:
-            report = ExecutorState(*summary[:3], self._moving_s, self._falls, *summary[3:])
-            outbox.send(topics.EXECUTOR_STATE, report)
-        if self._status_due(now_s) or changed:
-            trouble = self._fault or self._hint()
-            message = trouble or (
-                "paused" if self._trials.paused else "ready" if ready else "waiting"
-            )
-            level = Level.WARN if trouble else Level.OK
-            values = {"moving_s": self._moving_s}
-            outbox.send(topics.DIAGNOSTICS, Status(self.name, level, message, values))
-
-    def _hint(self) -> str:
-        cmd_vel = self._choice.cmd_vel
-        if not cmd_vel.asking:
-            return self._withheld if self._trials.learning and self._mode is Mode.WALKING else ""
-        if self._mode is not Mode.WALKING:
-            return "ignoring cmd_vel until stand and walk are called"
-        return "ignoring cmd_vel until it passes through zero" if cmd_vel.blocked else ""
-
-
-def _compile(skill: LearnedController, state: RobotState) -> None:
-    """Run made-up ticks through the skill's maths, so that no real tick has to compile it."""
-    skill.start(state)
-    skill.exploration = 0.0
-    for tick in range(30):
-        skill.step(state, STILL, 0.01 * tick)
-    skill.exploration = None
-    skill.take_steps()
-    skill.exchange(0.0, Inbox(), Outbox())
-    skill.start(state)
+            self._outbox.send(topics.ODOM, self._senses.odometry())
+        alone, pen, driver = self._alone, self._consent.pen, self._driver
+        walks = driver is not None and driver.mode is Mode.WALKING
+        state = ExecutorState(
+            mode=self._mode,
+            ready=bool(driver) and not self._admission.lacks(now_s),
+            takes_trials=self._takes_trials,
+            moving_s=self._moving_s,
+            falls=self._falls,
+            fault=self._fault,
+            consent=self._attended and (walks or not alone),
+            place=pen.place if pen else None,
+            waits_for=self._withheld,
+            cooling=bool(alone and alone.cooling),
+        )
+        self._reports.send(state, now_s, self._outbox)

@@ -10,6 +10,7 @@ from foal.core.latch import Latch
 from foal.core.part import Part
 from foal.core.protocols import LearnedController
 from foal.core.pulse import Pulse
+from foal.nodes.anchor import AnchorStore
 from foal.nodes.consent import Consent
 from foal.nodes.driver import Driver
 from foal.nodes.executor import Executor
@@ -57,7 +58,7 @@ def build_part(
         return _driver(setup, folder, latch)
     if name == "executor":
         timing = PERIOD_S, settings.driver.command_timeout_s
-        consent = Consent(settings.consent, lost=restarted) if setup.place else None
+        consent = _consent(setup, folder, restarted)
         return Executor(
             setup.robot, _controller(setup), settings.executor, *timing, bool(setup.out), consent
         )
@@ -115,6 +116,14 @@ def _driver(setup: Setup, folder: Path | None, latch: Latch) -> Driver:
         pulse(folder if setup.place else None),
         f"the {setup.backend} driver on {socket.gethostname()} (process {os.getpid()})",
     )
+
+
+def _consent(setup: Setup, folder: Path | None, restarted: bool) -> Consent:
+    """A real robot's pen is kept with its run. A simulated one's lasts as long as its world."""
+    config, real = setup.settings.consent, bool(setup.place)
+    folder = setup.out if real and setup.out else folder
+    store = AnchorStore(folder / ".pen" if folder and config.position == "pose" else None)
+    return Consent(config, real, setup.unattended, restarted, store)
 
 
 def _controller(setup: Setup) -> LearnedController | None:

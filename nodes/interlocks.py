@@ -62,6 +62,10 @@ class Interlocks:
             return "the watchdog is not running"
         return self._vitals.rest
 
+    def cooling(self, now_s: float) -> bool:
+        """Whether time alone will end the rest."""
+        return self._vitals.only_hot and self.rest(now_s) == self._vitals.rest
+
     def unguarded(self, armed: bool, now_s: float) -> str:
         """Why the robot must stand still."""
         silence_s = BUTTON_TO_GO_ON_S if armed else BUTTON_TO_ARM_S

@@ -10,8 +10,9 @@ from foal.core.estimator import Estimator
 from foal.core.part import Every, Inbox
 from foal.core.protocols import RobotState
 from foal.core.support import Support
-from foal.core.values import FootForces, Imu, Joints, Odometry
+from foal.core.values import FootForces, Imu, Joints, Mode, Odometry
 
+DOWN = (Mode.DAMPED, Mode.GETTING_UP)  # off its feet, where odometry knows nothing
 BACKLOG_S = 0.2  # after this process has stalled, what it reads may have been waiting all along
 SETTLE_S = 0.1  # the driver needs a few states to judge the IMU by
 

@@ -32,6 +32,10 @@ class Skill(Protocol):
     Every node imports it, the executor too, so it imports torch only inside `learn`.
     It may have `sim_defaults`: settings of the generated simulation that lie under the user's.
     `sim_defaults_shared` takes their place beside a run of another skill.
+
+    For `foal learn` it may have `learning_defaults`, and for that on `--backend sim` also
+    `learning_defaults_sim`. Both are trees like a settings file's, and lie under the user's:
+    `learning_defaults_sim = {"consent": {"area_m": [5, 2]}}`.
     """
 
     Config: ClassVar[type[Config]]  # its section of the settings, under its own name

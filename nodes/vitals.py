@@ -52,6 +52,10 @@ class Vitals:
         """Why the robot must lie down, and stay down for now."""
         return self._hot or self._low
 
+    @property
+    def only_hot(self) -> bool:
+        return bool(self._hot) and not self._low
+
     def hear(self, health: Health) -> None:
         hot_c, low = self._config.hot_c, self._config.low_battery
         hottest = int(health.motor_temperature_c.argmax())

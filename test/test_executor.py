@@ -303,7 +303,7 @@ def test_targets_that_are_not_finite_never_leave(desk, field):
     )
     assert topics.JOINT_COMMAND not in dict(desk.tick().messages)
     assert (desk.mode, "not finite" in desk.state.fault) == ("standing", True)
-    desk.executor._controllers[Mode.STANDING].step = None
+    desk.executor._controllers.of[Mode.STANDING].step = None
     desk.tick()
     assert (desk.mode, "TypeError" in desk.state.fault) == ("damped", True)
 

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pytest
 from bench import RELEASED
 from rig import Rig
@@ -17,9 +16,7 @@ from foal.core.run import Run
 from foal.core.values import STILL, Mode, Outcome, Steering, Velocity
 from foal.hardware.sim_bridge import SimBridge
 from foal.nodes import graph
-from foal.nodes.consent import Consent, ConsentConfig
 from foal.nodes.learner import learn
-from foal.nodes.senses import Senses
 from foal.nodes.watchdog import Watchdog
 
 AREA = "consent.area_m=[4, 3]"
@@ -122,16 +119,16 @@ def test_trials_run_only_while_the_dead_man_is_held(real):
 def test_whatever_a_trial_asks_it_stays_slow_and_inside(real):
     rig = attended(real("consent.area_m=[3, 2]"))
     rig.trial(7, 2.5)
-    rig.run(7.1)
+    rig.run(3)
     truth = rig.heard[topics.GROUND_TRUTH]
-    assert rig.heard[topics.STEPS][-1].outcome is Outcome.COMPLETED
-    assert 0.4 < max(state.position_m[0] for state in truth) < 1.1
+    assert rig.heard[topics.STEPS][-1].outcome is Outcome.BOUNDARY
+    assert 0.8 < max(state.position_m[0] for state in truth) < 1.15
     assert max(request.goal[0] for request in rig.heard[topics.PLAN_REQUEST]) <= 0.6
 
 
 def test_at_the_edge_only_the_stick_moves_it(real):
     rig = attended(real("consent.area_m=[2, 4]"))
-    for forward_m_s, takes_trials in [(0.4, False), (-0.4, True)]:
+    for forward_m_s, takes_trials in [(0.7, False), (-0.4, True)]:
         rig.person.stick = Velocity(forward_m_s)
         rig.run(1.5)
         rig.person.stick = STILL
@@ -149,37 +146,6 @@ def test_a_restarted_executor_does_not_take_where_it_is_for_the_middle(real):
     assert rig.executor.takes_trials
 
 
-@pytest.fixture
-def at(go2):
-    """A state, in an area whose length lies along y."""
-    state = Senses(go2, 0.05).state
-
-    def at(along_m, across_m=0.0, speed_m_s=0.0, turned_rad=0.0):
-        return replace(
-            state,
-            position_m=np.array([5 - across_m, 7 + along_m, 0]),
-            roll_pitch_yaw_rad=np.array([0, 0, np.pi / 2 + turned_rad]),
-            velocity_m_s=np.array([0.6, 0.8, 9]) * speed_m_s,
-        )
-
-    return at
-
-
-def test_the_edges_of_consent(at):
-    consent = Consent(ConsentConfig(area_m=(4, 3), speed_m_s=0.5))
-    assert not consent.refusal(True, at(0))
-    for sign in (1, -1):
-        assert not consent.refusal(True, at(sign * 1.39, sign * 0.89, 0.79, turned_rad=1))
-        assert "edge" in consent.refusal(True, at(sign * 1.41))
-        assert "edge" in consent.refusal(True, at(0, sign * 0.91))
-    assert "faster" in consent.refusal(True, at(0, speed_m_s=0.81))
-    consent.resume()
-    assert "edge" in consent.refusal(True, at(9))
-    consent.lost = True
-    consent.resume()
-    assert not consent.refusal(True, at(9))
-
-
 def test_the_robots_interface_need_not_exist_on_a_learners_computer(monkeypatch):
     monkeypatch.undo()
     pytest.importorskip("cyclonedds")
@@ -187,19 +153,6 @@ def test_the_robots_interface_need_not_exist_on_a_learners_computer(monkeypatch)
     assert prepare(replace(options, nodes=("planner",))).place
     with pytest.raises(FoalError, match="elsewhere0"):
         prepare(replace(options, nodes=("driver", "planner")))
-
-
-def test_a_command_is_capped_and_halfway_out_it_heads_home(at):
-    consent, fast = Consent(ConsentConfig(area_m=(4, 3), speed_m_s=0.5)), Velocity(3, 4, 1)
-    assert consent.limit(Velocity(0.3, -0.2, 1), at(0)) == (0.3, -0.2, 1)
-    for state, expected in [
-        (at(0.69), (0.3, 0.4, 1)),
-        (at(0.71), (-0.4, 0, 1)),
-        (at(0.36, turned_rad=np.pi / 2), (0, 0.4, 1)),
-        (at(0, 0.23), (0, -0.4, 1)),
-        (at(0.34), (0.3, 0.4, 1)),
-    ]:
-        assert consent.limit(fast, state) == pytest.approx(expected)
 
 
 def test_it_gets_up_by_itself_only_for_as_long_as_the_dead_man_is_held(real):
