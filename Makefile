@@ -30,7 +30,7 @@ lint: .venv/has-lint
 coverage: .venv/has-test
 	NUMBA_DISABLE_JIT=1 $(BIN)/coverage run -m pytest -q test/test_guard.py -k "power or rejected or name"
 	$(BIN)/coverage run --append -m pytest -q test/test_driver.py test/test_interlocks.py \
-		test/test_executor.py test/test_watchdog.py
+		test/test_executor.py test/test_watchdog.py test/test_pen.py test/test_unattended.py
 	$(BIN)/coverage report
 
 setup: .venv/has-all

@@ -20,6 +20,7 @@ import yaml
 
 HERE = Path(__file__).parent
 AT_THE_DRIVER = ("test_driver.py", "test_interlocks.py")
+AT_THE_EXECUTOR = ("test_executor.py", "test_unattended.py")
 TESTS = {
     "core.guard": ("test_guard.py",),
     "core.modes": ("test_executor.py",),
@@ -27,7 +28,14 @@ TESTS = {
     "nodes.interlocks": AT_THE_DRIVER,
     "nodes.buttons": AT_THE_DRIVER,
     "nodes.watchdog": ("test_watchdog.py",),
-    "nodes.executor": ("test_executor.py",),
+    "nodes.executor": AT_THE_EXECUTOR,
+    "nodes.admission": AT_THE_EXECUTOR,
+    "nodes.controllers": AT_THE_EXECUTOR,
+    "nodes.reports": AT_THE_EXECUTOR,
+    "nodes.consent": AT_THE_EXECUTOR,
+    "nodes.unattended": ("test_unattended.py",),
+    "nodes.pen": ("test_pen.py",),
+    "nodes.locator": ("test_pen.py",),
 }
 PAIRS = [
     *((ast.Lt, ast.GtE), (ast.Gt, ast.LtE), (ast.Eq, ast.NotEq), (ast.Is, ast.IsNot)),

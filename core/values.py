@@ -189,7 +189,7 @@ class ExecutorState:
     consent: bool = True  # a dead-man is held, or an unattended robot has warned and is walking
     place: Place | None = None  # None without a pen, and while it does not know where it is
     waits_for: str = ""  # why it may not learn now
-    cooling: bool = False  # it will go on by itself, once a hot motor has cooled
+    cooling: bool = False  # it rests for a hot motor, and will go on by itself
 
 
 @dataclass(frozen=True, slots=True)

@@ -41,7 +41,7 @@ class Unattended:
     @property
     def refusal(self) -> str:
         if self._halted:
-            return f"{self._halted}. It goes on only after resume"
+            return f"halted until resume: {self._halted}"
         return "" if self.cleared else self._waits_for or self.warning
 
     @property
@@ -74,7 +74,8 @@ class Unattended:
         """True in the one tick in which a warning has run out."""
         for why in filter(None, (self._meddling(now, now_s), self._trouble(now))):
             self.halt(why)
-        self.cooling = now.driver.cooling and not self._halted
+        resting = self.cooling and not (self.cleared and now.mode is Mode.WALKING)
+        self.cooling = (now.driver.cooling or resting) and not self._halted
         self.fallen &= now.mode is Mode.DAMPED
         self._waits_for = self._pen.blind or now.driver.obstacle or now.lacks
         if self._waits_for or self._halted:

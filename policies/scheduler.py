@@ -53,7 +53,7 @@ def trial_s(place: Place | None, longest_s: float, command: Velocity) -> float:
     elif _near_centre(place):  # end up along the pen, where there is room to walk
         times_s = times_s[len(times_s) // 2 :]
         heading = np.exp(1j * (place.yaw_rad + command.yaw_rad_s * times_s))
-        good_s = times_s[_shares(place, heading).max(axis=1).argmin()]
+        good_s = times_s[np.hypot(*_shares(place, heading).T).argmin()]
     else:
         good_s = _turn_home_rad(place) / command.yaw_rad_s
     return float(min(max(good_s, SHORTEST_S), longest_s))

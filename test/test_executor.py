@@ -1,6 +1,7 @@
 """The executor's modes, faults and reports, rule by rule."""
 
 from dataclasses import replace
+from functools import partial
 from unittest import mock
 
 import numpy as np
@@ -448,3 +449,41 @@ def test_an_orderly_stop_lies_down_and_refuses_all_else(desk, mode, told_by):
 def test_any_other_stop_is_at_once(desk, mode, stop):
     desk.reach(mode).tick(stop=stop)
     assert (desk.mode, desk.executor.finished) == ("damped", True)
+
+
+def glide(desk, x_m, speed_m_s=0.0):
+    """Put the robot's odometry here, and let the pen notice."""
+    estimator = desk.executor._senses._estimator
+    update = partial(type(estimator).update, estimator)
+    motion = {"position_m": np.array([x_m, 0, 0]), "velocity_m_s": np.array([speed_m_s, 0, 0])}
+    estimator.update = lambda *sensed: replace(update(*sensed), **motion)
+    desk.run(0.04)
+
+
+def test_a_simulated_robot_keeps_to_a_pen_too_with_no_cap_and_no_dead_man(go2):
+    consent = Consent(ConsentConfig(area_m=(3, 3)), real=False)
+    desk = Desk(go2, learning=True, consent=consent).reach("walking").trial(forward_m_s=2)
+    glide(desk, 1.04)
+    assert (desk.skill.command, desk.outcomes) == ((2, 0, 0), [])
+    glide(desk, 1.06)
+    assert (desk.skill.command, desk.outcomes) == (STILL, ["BOUNDARY"])
+    assert desk.state.place == pytest.approx((1.06, 0, 0, 1.05, 1.05))
+    desk.trial(forward_m_s=-2)
+    assert (desk.skill.command, desk.outcomes) == ((-2, 0, 0), ["BOUNDARY"])
+    glide(desk, 1.41)
+    assert ("edge" in desk.status.message, desk.state.takes_trials) == (True, False)
+    assert desk.trial().outcomes == ["BOUNDARY", "BOUNDARY", "INTERRUPTED"]
+
+
+@pytest.mark.parametrize(("speed_m_s", "outcomes"), [(0.89, []), (0.91, ["INTERRUPTED"])])
+def test_a_real_robot_that_goes_too_fast_is_stopped(real, speed_m_s, outcomes):
+    glide(real, 0, speed_m_s)
+    assert real.outcomes == outcomes
+
+
+def test_a_real_robot_takes_no_trial_without_an_area_or_a_pose_that_it_needs(go2):
+    for config, said in [({}, "area_m"), ({"area_m": (3, 3), "position": "pose"}, "no pose")]:
+        desk = Desk(go2, learning=True, consent=Consent(ConsentConfig(**config)))
+        desk.streams = [HELD]
+        assert desk.reach("walking").trial().outcomes == ["INTERRUPTED"]
+        assert said in desk.status.message

@@ -15,8 +15,10 @@ from foal.nodes.skill import Context
 from foal.policies.mpc import observation as seen
 from foal.policies.mpc.fit import Fitter
 from foal.policies.mpc.network import Network
+from foal.policies.scheduler import choose
 from foal.skills.walk.problem import ACTION_LIMIT, PRACTISED_M_S, WalkProblem
 from foal.skills.walk.settings import WalkConfig
+from foal.skills.walk.task import alternatives
 
 ENDING_S = 4.1  # kept back from the budget, for slowing to a stand and lying down
 BRAKING_S = 1.3
@@ -35,6 +37,7 @@ class Lesson:
     ) -> None:
         self._config, self._problem, self._task, self._context = config, problem, task, context
         self._robot, self._run = context.robot, context.run
+        self._unattended = setup.unattended
 
         inherited = read_arrays(setup.weights) if setup.weights else {}
         if (path := self._run.weights_path("best")).exists():
@@ -96,7 +99,7 @@ class Lesson:
             self._robot.ask("pause")
             self._robot.wait_until(lambda: not self._robot.executor.takes_trials, 5.0)
             return
-        if not self._robot.executor.consent:
+        if not (self._robot.executor.consent or self._unattended):
             self._say("hold the dead-man: the robot then stands up, and learns while you hold it")
         self._robot.start_walking()
 
@@ -114,6 +117,8 @@ class Lesson:
         if self._has_model:
             command = self._task.command(self._spent_s, self._rng)
             exploration = practice.exploration
+            candidates = alternatives(command, self._config.limits)
+            command = candidates[choose(robot.executor.place, self._task.trial_s, candidates)]
         self._try(command, min(self._task.trial_s, self._left_s), exploration)
 
     def _try(self, command: Velocity, duration_s: float, exploration: float) -> None:
@@ -145,7 +150,7 @@ class Lesson:
         """Each episode also teaches what its mirror image would have done."""
         gait, columns = self._problem.gait, episode.columns
         self._data_s += len(episode) * gait.step_s
-        if episode.outcome is Outcome.COMPLETED:
+        if episode.outcome in (Outcome.COMPLETED, Outcome.BOUNDARY):
             steps = self._problem.fields(columns["observation"], columns["goal"])
             made_m_s = steps.forward_m_s[len(episode) // 2 :].mean() + SPEED_MARGIN_M_S
             self._practised_m_s = max(self._practised_m_s, float(made_m_s))

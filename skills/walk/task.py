@@ -4,11 +4,13 @@ import numpy as np
 
 from foal.core.protocols import Reward
 from foal.core.values import Velocity
+from foal.policies.mpc.reference import LimitsConfig
 from foal.skills.walk.settings import WalkConfig
 
 # As shares of the limits. In turn, they try each direction both ways.
 WANDER = ((0.6, 0.0, 0.0), (0.3, 0.6, -0.6), (-0.7, 0.0, 0.6), (-0.3, -0.6, 0.0), (0.8, 0.5, 0.6))
 STROLL_M_S = 1.0
+SLOWER = (1.0, 0.8, 0.65, 0.5, 0.35)
 
 
 class Practice:
@@ -36,3 +38,17 @@ class Practice:
             left, yaw = rng.uniform(-1, 1, 2)
         sideways_m_s, yaw_rad_s = left * limits.sideways_m_s, yaw * limits.yaw_rad_s
         return Velocity(float(forward), float(sideways_m_s), float(yaw_rad_s))
+
+
+def alternatives(wanted: Velocity, limits: LimitsConfig) -> list[Velocity]:
+    """For the scheduler: the wanted command, then ever less like it, then every way home."""
+    forward_m_s, left_m_s, yaw_rad_s = wanted
+    stroll_m_s, turn_rad_s = min(STROLL_M_S, limits.forward_m_s), 0.8 * limits.yaw_rad_s
+    like_it = [
+        Velocity(share * forward_m_s, side * left_m_s, side * yaw_rad_s)
+        for share in SLOWER
+        for side in (1, -1)
+    ]
+    along = [Velocity(x * s) for s in SLOWER for x in (-limits.backward_m_s, stroll_m_s)]
+    across = [Velocity(0, side * 0.8 * limits.sideways_m_s) for side in (1, -1)]
+    return [*like_it, *along, *across, Velocity(0, 0, turn_rad_s), Velocity(0, 0, -turn_rad_s)]
