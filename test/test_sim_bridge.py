@@ -154,6 +154,47 @@ def test_a_push_gives_its_impulse_once(go2, force_n, impulse_n_s):
     assert 17.206 * speed_m_s == pytest.approx(impulse_n_s, abs=0.2)
 
 
+def poses(sim, ticks, **trouble):
+    outbox = Outbox()
+    sim.bridge.exchange(sim.now_s, Inbox({topics.TROUBLE: [trouble]}), outbox)
+    for _ in range(ticks):
+        sim.run(1)
+        sim.bridge.exchange(sim.now_s, Inbox(), outbox)
+    return [value for topic, value in outbox.messages if topic is topics.POSE]
+
+
+def test_motion_capture_is_noisy_and_has_a_frame_of_its_own(go2):
+    sim = Sim(go2, pose={"start_m": (1, 2), "start_yaw_rad": np.pi / 2})
+    sim.world.position_m[0] = 0.5
+    seen = poses(sim, 2000)
+    positions_m = np.array([pose.position_m for pose in seen])
+    yaws_rad = attitude(np.array([pose.quat_to_world_wxyz for pose in seen]))[1][:, 2]
+    assert len(seen) == pytest.approx(120, abs=1)
+    assert positions_m.mean(axis=0) == pytest.approx([1, 2.5, sim.world.height_m], abs=0.015)
+    assert positions_m.std(axis=0) == pytest.approx(0.02, rel=0.25)
+    assert (yaws_rad.mean(), yaws_rad.std()) == pytest.approx((np.pi / 2, 0.02), abs=0.007)
+
+
+def test_motion_capture_is_late_and_can_be_lost_or_switched_off(go2):
+    sim = Sim(go2, pose={"delay_s": 0.1})
+    assert not poses(sim, 49)
+    assert poses(sim, 3)
+    assert not poses(sim, 100, pose_lost=True)
+    assert poses(sim, 20)
+    assert not poses(Sim(go2, pose={"rate_hz": 0}), 100)
+
+
+def test_motion_capture_leaves_the_other_sensors_as_they_were(go2):
+    watched, alone = Sim(go2), Sim(go2, pose={"rate_hz": 0})
+    poses(watched, 50), poses(alone, 50)
+    assert np.array_equal(*(sim.run(1)[0].joints.position_rad for sim in (watched, alone)))
+
+
+def test_the_world_keeps_time_with_a_caller_at_200_hz(go2):
+    machine = Sim(go2).bridge.machine
+    assert sum(machine.steps_due(tick / 200) for tick in range(201)) == 501
+
+
 def test_a_stall_pauses_the_world_rather_than_replaying_it(go2):
     sim = Sim(go2)
     sim.run(1)
