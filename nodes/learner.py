@@ -1,6 +1,7 @@
 """The learner: runs a skill's `learn` against the robot, and is the run's only writer."""
 
 from math import inf
+from uuid import uuid4
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
@@ -51,7 +52,7 @@ def learn(setup: Setup, link: Link, restarted: bool, patience_s: float = inf) ->
             console.print(words)
         robot.wait_until(lambda: False, RETRY_S)
 
-    robot, remind = Robot(link, patience_s), Every(REMIND_S)
+    robot, remind = Robot(link, patience_s, uuid4().hex), Every(REMIND_S)
     with Run.writing(setup.out, manifest) as run, bar:
         if patience_s == inf:
             run.wait_for_room = wait_for_room

@@ -25,7 +25,10 @@ from foal.core.values import (
 )
 
 READS = (topics.MODE, topics.EXECUTOR_STATE, topics.STEPS)
-WRITES = (topics.TRIAL, topics.WEIGHTS, topics.ACTION, topics.CMD_VEL, topics.DIAGNOSTICS)
+WRITES = (
+    *(topics.TRIAL, topics.WEIGHTS, topics.ACTION, topics.LEARNER),
+    *(topics.CMD_VEL, topics.DIAGNOSTICS),
+)
 
 LEADS_TO = {
     "stand": Mode.STANDING,
@@ -35,13 +38,18 @@ LEADS_TO = {
 }
 START_S = 300.0  # the first start on a small computer compiles for minutes
 MOVE_S = 20.0
+COOLING_S = 1800.0  # an unattended robot goes on by itself, once its motors have cooled
 LOST_TRIAL_S = 3.0  # a trial that has not reported its end this long after it, never will
 
 
 class Robot:
-    def __init__(self, link: Link, patience_s: float = inf) -> None:
-        """`patience_s` is how long to wait for a person to put things right."""
+    def __init__(self, link: Link, patience_s: float = inf, learner: str = "") -> None:
+        """`patience_s` is how long to wait for a person to put things right.
+
+        A `learner` says its name as it polls: an unattended robot moves only while it hears that.
+        """
         self.link, self._patience_s = link, patience_s
+        self._learner, self._name_due = learner, Every(0.1)
         self.mode: Mode | None = None
         self._modes: Sequence[Mode] = ()
         self.executor = ExecutorState(Mode.DAMPED, False, False, inf, sys.maxsize, "")
@@ -51,6 +59,8 @@ class Robot:
 
     def poll(self) -> None:
         """Let a moment pass, and take in the news. Raises Stopped on a shutdown."""
+        if self._learner and self._name_due(self.link.now_s()):
+            self.link.send(topics.LEARNER, self._learner)
         inbox = self.link.poll()
         self._modes = inbox.all(topics.MODE)  # a pad may move it on within one poll
         self.mode = inbox.latest(topics.MODE) or self.mode
@@ -89,7 +99,7 @@ class Robot:
     def start_walking(self) -> None:
         """From lying or standing. A real robot first waits for someone to hold the dead-man."""
         if not self.executor.consent:
-            self.wait_until(lambda: self.executor.consent, inf)
+            self._wait_for_person(lambda: self.executor.consent)
         if self.mode not in (Mode.STANDING, Mode.WALKING):
             self.ask("stand")
         self.ask("walk")
@@ -116,8 +126,7 @@ class Robot:
 
     def wait_for_trials(self) -> None:
         """Wait out a get-up, a pause or a fault. It never rearms the robot: a person does."""
-        if not self.wait_until(lambda: self.executor.takes_trials, self._patience_s):
-            raise FoalError(f"the robot needs a person: {self.executor.fault or 'it is paused'}")
+        self._wait_for_person(lambda: self.executor.takes_trials)
 
     def start_trial(
         self, command: Velocity, duration_s: float, exploration: float, batch_steps: int = 10
@@ -146,3 +155,10 @@ class Robot:
     def finish_trial(self) -> Episode:
         rows = list(iter(self.next_step, None))
         return Episode(stack(rows), self.outcome)
+
+    def _wait_for_person(self, condition: Callable[[], bool]) -> None:
+        give_up_s = self.link.now_s() + COOLING_S
+        while not self.wait_until(condition, self._patience_s):
+            if not self.executor.cooling or self.link.now_s() > give_up_s:
+                why = self.executor.fault or self.executor.waits_for or "it is paused"
+                raise FoalError(f"the robot needs a person: {why}")
