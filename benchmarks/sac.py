@@ -1,6 +1,7 @@
 """foal's SAC beside Stable-Baselines3's: updates per second, and scores on Gymnasium's tasks."""
 
 import time
+from importlib.util import find_spec
 from itertools import chain, count, islice
 
 import gymnasium
@@ -17,7 +18,6 @@ from foal.policies.sac.training import Trainer
 
 OBSERVATIONS, ACTIONS, STORED_STEPS = 60, 12, 10_000
 ROUNDS, ROUND_UPDATES = 15, 16
-TASKS = {"pendulum": ("Pendulum-v1", 6000), "double_pendulum": ("InvertedDoublePendulum-v5", 9000)}
 SCORED_EPISODES, FRESH_SEEDS = 20, 1_000_000
 
 
@@ -133,15 +133,22 @@ def their_scores(task, steps, seed):
     return {"sb3_return": found, "sb3_cpu_s": cpu_s}
 
 
-def outside(seed, _):
+def beside(name, task, steps, seed):
     """Both get the same number of steps."""
     torch.set_num_threads(1)
-    figures = {}
-    for name, (task, steps) in TASKS.items():
-        found = our_scores(task, steps, seed) | their_scores(task, steps, seed)
-        figures |= {f"{name}_{key}": value for key, value in found.items()}
-    return figures
+    found = our_scores(task, steps, seed) | their_scores(task, steps, seed)
+    return {f"{name}_{key}": value for key, value in found.items()}
+
+
+def outside(seed, _):
+    return beside("pendulum", "Pendulum-v1", 6000, seed)
+
+
+def outside_mujoco(seed, _):
+    if not find_spec("imageio"):
+        raise SystemExit('Gymnasium\'s MuJoCo tasks need: pip install "gymnasium[mujoco]"')
+    return beside("double_pendulum", "InvertedDoublePendulum-v5", 9000, seed)
 
 
 if __name__ == "__main__":
-    harness.main({"speed": speed, "outside": outside})
+    harness.main({"speed": speed, "outside": outside, "outside_mujoco": outside_mujoco})

@@ -157,7 +157,7 @@ class Sac:
         self._adams["temperature"].step(spare_entropy)
 
     def _actor_state(self) -> dict[str, Tensor]:
-        state = {}
+        state: dict[str, Tensor] = {}
         for n, (weight, bias) in enumerate(self._actor.layers):
             state |= {f"actor.{n}.weight": weight[0].T, f"actor.{n}.bias": bias[0, 0]}
         return state

@@ -30,7 +30,7 @@ class Ensemble:
         counts = [torch.Size(shape).numel() for shape in shapes]
 
         def layers(flat: Tensor) -> list[Layer]:
-            views = [x.view(shape) for x, shape in zip(flat.split(counts), shapes, strict=True)]
+            views = [x.view(y) for x, y in zip(torch.split(flat, counts), shapes, strict=True)]
             return list(map(Layer, views[::2], views[1::2]))
 
         self.values = torch.zeros(sum(counts), dtype=torch.float32, device=random.device)
@@ -101,7 +101,7 @@ class DroqEnsemble(Ensemble):
 
     def _normalise_backward(self, n: int, gradient: Tensor) -> Tensor:
         x, mean, scale, dropped = self._kept[n]
-        wanted = True, False, False
-        gradient, _, _ = _norm_backward(gradient, x, x.shape[2:], mean, scale, None, None, wanted)
-        gradient.view(-1).index_fill_(0, dropped, 0)
-        return gradient
+        wanted = True, False, False  # the gradient in x, but none in a scale or shift
+        by_x: Tensor = _norm_backward(gradient, x, x.shape[2:], mean, scale, None, None, wanted)[0]
+        by_x.view(-1).index_fill_(0, dropped, 0)
+        return by_x
