@@ -36,16 +36,19 @@ class Reach(Config):
     foot: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat]
 
 
-class GaitConfig(Config):
+class TrotConfig(Config):
     """Lengths are shares of the leg's length, so that one gait fits every robot."""
 
-    step_s: float = Field(ge=0.004, le=0.1)
     frequency_hz: float = Field(ge=1, le=6)
     lift: float = Field(gt=0, le=0.5)
     duty: float = Field(ge=0.2, le=0.8)  # the share of the cycle in which a foot is not lifted
     lateness: float = Field(ge=-1, le=1)  # moves the top of the swing toward its end
     stance: tuple[float, float, float]  # of a foot from its thigh joint: forward, outward, up
     reach: Reach
+
+
+class GaitConfig(TrotConfig):
+    step_s: float = Field(ge=0.004, le=0.1)
 
 
 @inline

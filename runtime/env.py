@@ -41,7 +41,7 @@ class RobotEnv(gymnasium.Env[Array, Array | None]):
         self.action_space = Box(-1.0, 1.0, (task.actions,))
         self.spec = EnvSpec("foal/Robot", nondeterministic=True)
         self.command, self.outcome = STILL, Outcome.COMPLETED
-        self._deployed, self._row = 0, Arrays()
+        self._deployed, self._row, self._closed = 0, Arrays(), False
 
     def deploy(self, actor: Arrays) -> None:
         self._deployed += 1
@@ -54,10 +54,11 @@ class RobotEnv(gymnasium.Env[Array, Array | None]):
         robot, row = self.robot, None
         while not row:
             robot.wait_for_trials()
-            self.command = self.task.command(robot.moving_s, self.np_random, robot.executor.place)
+            place = robot.executor.place
+            self.command, seconds = self.task.trial(robot.moving_s, self.np_random, place)
             if not self._deployed:
                 robot.send_action(np.zeros(self.task.actions))
-            robot.start_trial(self.command, self.task.trial_s, exploration=1.0, batch_steps=1)
+            robot.start_trial(self.command, seconds, exploration=1.0, batch_steps=1)
             row = robot.next_step()
         self._row, self.outcome = row, Outcome.RUNNING
         return self._observation(), {"command": self.command}
@@ -82,6 +83,12 @@ class RobotEnv(gymnasium.Env[Array, Array | None]):
         truncated = not (row or fell)
         info = {"action": action, "margin": margin, "backlog": self.robot.backlog}
         return observation, reward, fell, truncated, info | {"void": truncated}
+
+    def close(self) -> None:
+        """A trial that is under way runs out by itself."""
+        if not self._closed:
+            self._closed = True
+            self.robot.link.close()
 
     def _observation(self) -> Array:
         return self._row["observation"].clip(-MOST_OBSERVED, MOST_OBSERVED).astype(np.float32)

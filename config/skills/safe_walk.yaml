@@ -7,7 +7,6 @@ safe-walk:
     step_s: 0.04
     filter_hz: 5        # each action passes a low-pass filter
     noise_memory_s: 0.1
-    gain_set: walk
     limits:             # on any command
       forward_m_s: 0.6
       backward_m_s: 0.6
@@ -27,7 +26,6 @@ safe-walk:
     pitch_rad: 0.2
 
   gait:                 # lengths are shares of the leg's length
-    step_s: 0.04
     frequency_hz: 3
     lift: 0.2
     duty: 0.45

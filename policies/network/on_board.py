@@ -39,7 +39,6 @@ class ActingConfig(Config):
     step_s: float = Field(ge=0.01, le=0.1)
     filter_hz: float = Field(ge=0.5, le=50)
     noise_memory_s: NonNegativeFloat
-    gain_set: str
     limits: Limits
 
 
@@ -167,4 +166,4 @@ class OnBoard:
         before_rad = self._angles_rad
         self._angles_rad = legs.angles_rad(self._phase, self._filtered)[0]
         speeds_rad_s = (self._angles_rad - before_rad) * (legs.stepping / max(dt_s, 1e-3))
-        return Targets(self._angles_rad, speeds_rad_s, self._config.gain_set)
+        return Targets(self._angles_rad, speeds_rad_s, "walk")

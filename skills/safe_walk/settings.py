@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from foal.core.config import ANY_CASE, Config
-from foal.policies.gait import GaitConfig
+from foal.policies.gait import TrotConfig
 from foal.policies.network.on_board import ActingConfig
 from foal.policies.sac.settings import SacConfig
 
@@ -31,6 +31,6 @@ class SafeWalkConfig(Config):
     acting: ActingConfig
     practice: PracticeConfig
     margins: Margins
-    gait: GaitConfig
+    gait: TrotConfig
     joint_reach_rad: tuple[Reach, Reach, Reach]
     sac: SacConfig

@@ -3,7 +3,9 @@
 import numpy as np
 
 from foal.core.values import Array, Arrays, Place, Velocity
+from foal.policies import scheduler
 from foal.policies.action_spaces import Legs
+from foal.policies.mpc.observation import COMMANDED
 from foal.policies.network.view import View
 from foal.skills.safe_walk.settings import SafeWalkConfig
 from foal.skills.walk.reward import Fields
@@ -17,7 +19,7 @@ MISS_M_S, MISS_RAD_S = 0.5, 1.0  # errors that cost alike
 FALLEN_RAD = 0.8
 import os
 X = lambda k, d: float(os.environ.get(k, d))
-ALIVE, SOFT, HIND = X("ALIVE", 2), X("SOFT", 0.2), X("HIND", 0)
+ALIVE, SOFT, HIND = X("ALIVE", 0.3), X("SOFT", 0.2), X("HIND", 0)
 
 
 def track_command(steps: Fields) -> Array:
@@ -25,7 +27,9 @@ def track_command(steps: Fields) -> Array:
     forward = (steps.forward_m_s - steps.command_forward_m_s) / MISS_M_S
     left = (steps.left_m_s - steps.command_left_m_s) / MISS_M_S
     yaw = (steps.yaw_rad_s - steps.command_yaw_rad_s) / MISS_RAD_S
-    reward: Array = np.maximum(0, ALIVE - np.sqrt(SOFT**2 + forward**2 + left**2 + yaw**2))
+    f = lambda e: np.sqrt(SOFT**2 + e**2) - SOFT
+    cf, cl, cy = steps.command_forward_m_s / MISS_M_S, steps.command_left_m_s / MISS_M_S, steps.command_yaw_rad_s / MISS_RAD_S
+    reward: Array = ALIVE + f(cf) - f(forward) + X("WL", 0.2) * (f(cl) - f(left)) + X("WY", 0.4) * (f(cy) - f(yaw))
     return reward
 
 
@@ -39,14 +43,26 @@ class Directions:
         self._mirrors = self._view.mirror.astype(np.float32), legs.mirror.astype(np.float32)
         self.chosen, self._practised = 0, np.zeros(len(TASKS))
 
-    def command(self, robot_s: float, rng: np.random.Generator, place: Place | None) -> Velocity:
-        """The least practised task, unless another heads more for the centre of the pen."""
-        order = np.argsort(self._practised, kind="stable")
-        commands = [Velocity(*row.tolist()) for row in self._commands(order, rng)]
-        best = 0
-        self.chosen = int(order[best])
-        self._practised[self.chosen] += 1
-        return commands[best]
+    def trial(
+        self, robot_s: float, rng: np.random.Generator, place: Place | None
+    ) -> tuple[Velocity, float]:
+        """Of the least practised task, unless another heads for the centre of the pen."""
+        place = place if self._config.practice.schedule else None
+        tasks = np.argsort(self._practised, kind="stable").repeat(2)
+        commands = self._commands(tasks, rng)
+        commands[1::2] *= np.abs(DIRECTIONS[tasks[1::2]])  # each also without straying
+        candidates = [Velocity(*row) for row in commands.tolist()]
+        best = scheduler.choose(place, self.trial_s, candidates)
+        seconds = scheduler.trial_s(place, self.trial_s, candidates[best])
+        self.chosen = int(tasks[best])
+        self._practised[self.chosen] += seconds
+        return candidates[best], seconds
+
+    def achieved(self, observations: Array) -> tuple[Velocity, float]:
+        """The mean velocity over these steps, and how far it missed their command."""
+        made = self._view.motion(observations)[:, COMMANDED].mean(axis=0)
+        error = made - self._view.command(observations).mean(axis=0)
+        return Velocity(*made.tolist()), float(np.linalg.norm(error / (MISS_M_S, MISS_M_S, MISS_RAD_S)))
 
     def fields(self, observations: Array) -> Fields:
         command = self._view.command(observations)
@@ -87,4 +103,4 @@ class Directions:
 
     def _margin(self, roll_rad: Array, pitch_rad: Array) -> Array:
         margins = self._config.margins
-        return np.minimum(margins.roll_rad - abs(roll_rad), margins.pitch_rad - abs(pitch_rad))
+        return np.minimum(X("CAP", 1), np.minimum(margins.roll_rad - abs(roll_rad), margins.pitch_rad - abs(pitch_rad)))

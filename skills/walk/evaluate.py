@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from foal.core.parallel import Map
-from foal.core.values import Velocity
+from foal.core.values import Array, Velocity
 from foal.nodes.graph import lockstep
 from foal.nodes.setup import Setup
 from foal.skills.outing import Graph, Outing, mean_velocity
@@ -13,7 +13,7 @@ from foal.skills.outing import Graph, Outing, mean_velocity
 RUN_UP_S, MEASURED_S = 2.0, 10.0
 SPRINTS_M_S = (1.0, 1.5, 2.0, 2.5, 3.0)
 COMMANDS, TRACKED_S = 12, 4.0
-COMMAND_RANGE = (-0.5, -0.3, -1.0), (1.0, 0.3, 1.0)
+COMMAND_RANGE = np.array([(-0.5, -0.3, -1.0), (1.0, 0.3, 1.0)])
 
 
 def sprint(setup: Setup, command_m_s: float, graph: Graph = lockstep) -> float | None:
@@ -27,12 +27,14 @@ def sprint(setup: Setup, command_m_s: float, graph: Graph = lockstep) -> float |
     return float(along_m / (states[-1].stamp_s - states[0].stamp_s))
 
 
-def track(setup: Setup, number: int, graph: Graph = lockstep) -> tuple[float, float, bool]:
+def track(
+    setup: Setup, number: int, graph: Graph = lockstep, commands: Array = COMMAND_RANGE
+) -> tuple[float, float, bool]:
     """The errors of the mean velocity and yaw rate under one random command, and whether it fell.
 
     A fall counts as standing still, so its error is the whole command.
     """
-    command = np.random.default_rng([setup.seed, number]).uniform(*COMMAND_RANGE)
+    command = np.random.default_rng([setup.seed, number]).uniform(*commands)
     outing, velocity = Outing(setup, 100 + number, graph), Velocity(*command)
     states = outing.drive(velocity, RUN_UP_S) and outing.drive(velocity, TRACKED_S)
     error = (mean_velocity(states) if states else 0) - command
@@ -46,8 +48,11 @@ def top_speed(setup: Setup, map: Map, graph: Graph = lockstep) -> dict[str, floa
     return {"top_speed_m_s": max(held, default=0.0), "sprint_falls": speeds.count(None)}
 
 
-def tracking(setup: Setup, map: Map, graph: Graph = lockstep) -> dict[str, float]:
-    linear, yaw, fell = np.array(list(map(partial(track, setup, graph=graph), range(COMMANDS)))).T
+def tracking(
+    setup: Setup, map: Map, graph: Graph = lockstep, commands: Array = COMMAND_RANGE
+) -> dict[str, float]:
+    tracked = map(partial(track, setup, graph=graph, commands=commands), range(COMMANDS))
+    linear, yaw, fell = np.array(list(tracked)).T
     return {
         "tracking_error_m_s": float(linear.mean()),
         "yaw_error_rad_s": float(yaw.mean()),
