@@ -19,7 +19,7 @@ import pytest
 import yaml
 
 HERE = Path(__file__).parent
-AT_THE_DRIVER = ("test_driver.py", "test_interlocks.py")
+AT_THE_DRIVER = ("test_driver.py", "test_interlocks.py", "test_cooling.py")
 AT_THE_EXECUTOR = ("test_executor.py", "test_unattended.py")
 TESTS = {
     "core.guard": ("test_guard.py",),

@@ -126,7 +126,8 @@ class Executor:
 
     @property
     def _takes_trials(self) -> bool:
-        undisturbed = not (self._trials.paused or self._then or self._choice.command != STILL)
+        waiting = self._trials.paused or self._trials.stopping or self._then
+        undisturbed = not waiting and self._choice.command == STILL
         return self._mode is Mode.WALKING and not self._withheld and undisturbed
 
     @property

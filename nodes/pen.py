@@ -20,19 +20,18 @@ from foal.nodes.locator import Locator
 BODY_M = 0.45  # trials end this far from a side: half a body, and a little more
 EDGE_M = 0.1  # nearer than this to a side, nothing runs
 REACTION_S, BRAKING_M_S2 = 0.3, 2.0
-STUMBLE, LEAST_STUMBLE_M = 1 / 3, 0.05  # a share of the way that is left to the edge
+STUMBLE, LEAST_STUMBLE_M = 0.25, 0.05  # a share of the way that is left to the edge
 OUTWARD_M_S = 0.05
 PERIOD_S, SMOOTH_S = 0.02, 0.1
 SIDES = (1, -1, 1j, -1j)  # the way out through each
 
 Side = Annotated[float, Field(ge=2, le=100)]
-Coordinate = Annotated[float, Field(ge=-1e7, le=1e7)]
 
 
 class PenConfig(Config):
     area_m: tuple[Side, Side] | None = None  # length and width
     position: Annotated[Literal["odometry", "pose"], ANY_CASE] = "odometry"
-    centre_m: tuple[Coordinate, Coordinate] | None = None  # by default, where it first walks
+    centre_m: tuple[float, float] | None = None  # by default, where it first walks
     heading_rad: float | None = Field(None, ge=-tau, le=tau)  # of its length
     pose_timeout_s: float = Field(0.5, ge=0.05, le=2)
 
@@ -74,7 +73,6 @@ class Pen:
             self.locator.believe(now_s)
         elif self._lost:
             self._lost, self._anchor = False, None
-        self._due = Every(PERIOD_S)
 
     def begin(self, command: Velocity) -> None:
         """A trial that is not sent outward may still stumble that way: a young policy does."""

@@ -9,6 +9,7 @@ from foal.core.values import Arrays, Outcome, Steps, Trial, Velocity
 from foal.nodes.consent import Consent
 
 LONGEST_S = 60.0
+STOPPING_S = 0.8  # or else each trial would hand its momentum on, and together they would walk out
 
 
 class Trials:
@@ -20,7 +21,8 @@ class Trials:
         self.current: Trial | None = None
         self.paused = False
         self.to_blame = False  # the robot's motion is that of a trial, or what is left of one
-        self._ends_s = 0.0
+        self.stopping = False  # after a trial that ended at the boundary
+        self._ends_s = self._stopped_s = 0.0
         self._rows: list[Arrays] = []
 
     @property
@@ -48,10 +50,12 @@ class Trials:
             self._rows += self._controller.take_steps()
             if self._pen and self._pen.overstepped:
                 self.end(Outcome.BOUNDARY, outbox)
+                self._stopped_s = now_s + STOPPING_S
             elif now_s >= self._ends_s:
                 self.end(Outcome.COMPLETED, outbox)
             elif len(self._rows) >= max(1, self.current.batch_steps):
                 self._send(self.current, Outcome.RUNNING, outbox)
+        self.stopping = now_s < self._stopped_s
 
     def end(self, outcome: Outcome, outbox: Outbox) -> None:
         if self.current and self._controller:

@@ -42,7 +42,7 @@ class Unattended:
     def refusal(self) -> str:
         if self._halted:
             return f"halted until resume: {self._halted}"
-        return "" if self.cleared else self._waits_for or self.warning
+        return self._waits_for or self.warning
 
     @property
     def warning(self) -> str:

@@ -9,13 +9,14 @@ from math import pi, remainder
 import numpy as np
 from numpy.typing import NDArray
 
-from foal.core.values import Array, Place, Velocity
+from foal.core.values import STILL, Array, Place, Velocity
 
 Path = NDArray[np.complex128]
 
 STEP_S = 0.05
 SHORTEST_S = 1.0  # a trial that has no room for this long teaches little
 NEAR, WELL_INSIDE = 0.8, 0.6  # shares of the room
+TURN_RADIUS_M = 0.4  # a tighter curve than this is a turn, and leads nowhere
 TOWARD_RAD, ALIGNED_RAD = 1.0, 0.3  # between a course and the way home
 
 
@@ -32,21 +33,25 @@ def choose(place: Place | None, duration_s: float, candidates: Sequence[Velocity
     roomy = [i for i, path in enumerate(paths) if (_shares(place, path) <= room).all()]
     if roomy and _near_centre(place):
         return roomy[0]
-    off_rad = [abs(_from_home_rad(place, p[-1] - p[0])) if p[-1] != p[0] else pi for p in paths]
+    off_rad = [
+        pi if _is_turn(command) else abs(_from_home_rad(place, path[-1] - path[0]))
+        for command, path in zip(candidates, paths, strict=True)
+    ]
     if toward := [i for i in roomy if off_rad[i] < TOWARD_RAD]:
         return toward[0]
     turn_rad = _turn_home_rad(place)
-    turns = [i for i, c in enumerate(candidates) if _on_the_spot(c) and c.yaw_rad_s * turn_rad > 0]
+    turns = [i for i, command in enumerate(candidates) if _is_turn(command)]
+    turns.sort(key=lambda i: (i not in roomy, candidates[i].yaw_rad_s * turn_rad < 0))
     straightest = int(np.argmin(off_rad))
     return turns[0] if turns and off_rad[straightest] > ALIGNED_RAD else straightest
 
 
 def trial_s(place: Place | None, longest_s: float, command: Velocity) -> float:
     """How long to run a command, so that it leaves the robot well placed for the next."""
-    if place is None or longest_s <= SHORTEST_S:
+    if place is None or longest_s <= SHORTEST_S or command == STILL:
         return longest_s
     times_s = _times_s(longest_s)
-    if not _on_the_spot(command):
+    if not _is_turn(command):
         out = _shares(place, _path(place, command, longest_s)).max(axis=1)
         leaving = out > np.maximum(np.minimum.accumulate(out), WELL_INSIDE)
         good_s = times_s[leaving.argmax() - 1] if leaving.any() else longest_s
@@ -55,7 +60,7 @@ def trial_s(place: Place | None, longest_s: float, command: Velocity) -> float:
         heading = np.exp(1j * (place.yaw_rad + command.yaw_rad_s * times_s))
         good_s = times_s[np.hypot(*_shares(place, heading).T).argmin()]
     else:
-        good_s = _turn_home_rad(place) / command.yaw_rad_s
+        good_s = _turn_home_rad(place) / command.yaw_rad_s % (pi / abs(command.yaw_rad_s))
     return float(min(max(good_s, SHORTEST_S), longest_s))
 
 
@@ -81,8 +86,8 @@ def _near_centre(place: Place) -> bool:
     return max(abs(place.x_m) / place.room_x_m, abs(place.y_m) / place.room_y_m) <= NEAR
 
 
-def _on_the_spot(command: Velocity) -> bool:
-    return bool(command.yaw_rad_s) and not (command.forward_m_s or command.left_m_s)
+def _is_turn(command: Velocity) -> bool:
+    return abs(complex(*command[:2])) <= TURN_RADIUS_M * abs(command.yaw_rad_s)
 
 
 def _from_home_rad(place: Place, course: complex) -> float:

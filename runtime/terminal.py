@@ -32,18 +32,18 @@ class Log:
     """Prints on a thread of its own, and drops lines while the terminal is not taking any."""
 
     def __init__(self) -> None:
-        self._lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        self._lines: queue.SimpleQueue[tuple[str, bool] | None] = queue.SimpleQueue()
         self._printer = threading.Thread(target=self._print, daemon=True)
         self._printer.start()
 
-    def write(self, line: str) -> None:
+    def write(self, line: str, bell: bool = False) -> None:
         if self._lines.qsize() < 1000:
-            self._lines.put(line)
+            self._lines.put((line, bell))
 
     def close(self) -> None:
         self._lines.put(None)
         self._printer.join(timeout=0.5)
 
     def _print(self) -> None:
-        for line in iter(self._lines.get, None):
-            print(printable(line), file=sys.stderr)
+        for line, bell in iter(self._lines.get, None):
+            print(printable(line) + "\a" * bell, file=sys.stderr)

@@ -468,6 +468,9 @@ def test_a_simulated_robot_keeps_to_a_pen_too_with_no_cap_and_no_dead_man(go2):
     glide(desk, 1.06)
     assert (desk.skill.command, desk.outcomes) == (STILL, ["BOUNDARY"])
     assert desk.state.place == pytest.approx((1.06, 0, 0, 1.05, 1.05))
+    desk.run(0.74)
+    assert not desk.state.takes_trials
+    desk.run(0.08)
     desk.trial(forward_m_s=-2)
     assert (desk.skill.command, desk.outcomes) == ((-2, 0, 0), ["BOUNDARY"])
     glide(desk, 1.41)

@@ -7,7 +7,7 @@ from math import nan, pi
 
 import numpy as np
 import pytest
-from transforms3d.euler import euler2quat
+from transforms3d.euler import euler2mat, euler2quat
 from transforms3d.quaternions import qmult
 
 from foal.core.description import load_description
@@ -34,7 +34,7 @@ class Floor:
         config = PenConfig(area_m=(5, 2), position=position, **settings)
         self.pen = Pen(config, restarted, AnchorStore(store))
         self.at_m, self.yaw_rad, self.roll_rad, self.now_s = at_m, 0.0, 0.0, 100.0
-        self.on_its_legs = self.walking = True
+        self.pitch_rad, self.on_its_legs, self.walking = 0.0, True, True
         self.frame, self.spoil, self.noise_m = "room", lambda pose: pose, 1e-6
         self.slip_m, self._rng = 0j, np.random.default_rng(0)
 
@@ -45,17 +45,19 @@ class Floor:
             self.yaw_rad += TICK_S * yaw_rad_s
             true_m, yaw_rad = START_M + self.at_m * rect(1, START_RAD), START_RAD + self.yaw_rad
             odometry_m = true_m + self.slip_m
+            angles_rad = self.roll_rad, self.pitch_rad, yaw_rad
             state = replace(
                 made_up(),
                 position_m=np.array([odometry_m.real, odometry_m.imag, 0]),
-                roll_pitch_yaw_rad=np.array([self.roll_rad, 0, yaw_rad]),
-                up=np.array([0, np.sin(self.roll_rad), np.cos(self.roll_rad)]),
-                tilt_rad=abs(self.roll_rad),
+                roll_pitch_yaw_rad=np.array(angles_rad),
+                up=(up := euler2mat(*angles_rad)[2]),
+                tilt_rad=np.arccos(up[2]),
                 velocity_m_s=np.array([forward_m_s, left_m_s, 9]),
             )
             seen_m = ORIGIN_M + true_m * rect(1, TURN_RAD)
             seen_m = self._rng.normal([seen_m.real, seen_m.imag, 0.3], self.noise_m)
-            self.pose = Pose(self.frame, seen_m, euler2quat(self.roll_rad, 0, yaw_rad + TURN_RAD))
+            quat = 0.92 * euler2quat(*angles_rad[:2], yaw_rad + TURN_RAD)  # not quite of length 1
+            self.pose = Pose(self.frame, seen_m, quat)
             poses = list(filter(None, [self.spoil(self.pose)]))
             self.pen.hear(poses, state, self.on_its_legs, self.walking, self.now_s)
         return self
@@ -137,9 +139,9 @@ def test_speed_is_smoothed_and_in_the_pens_frame(either):
 @pytest.mark.parametrize(
     ("from_m", "command", "to_m"),
     [
-        (0.6, Velocity(0, -0.5), 0.7),
-        (0.6, Velocity(0, 0, 1), 0.7),
-        (0.6, Velocity(0.5, 0.04), 0.7),
+        (0.6, Velocity(0, -0.5), 0.675),
+        (0.6, Velocity(0, 0, 1), 0.675),
+        (0.6, Velocity(0.5, 0.04), 0.675),
         (0.6, Velocity(0.5, 0.06), 0.6),
         (0.8, STILL, 0.85),
         (0.88, STILL, 0.9),
@@ -208,7 +210,39 @@ def test_the_pose_is_smoothed_without_lag_and_corrects_odometry(floor):
 
 def test_its_heading_follows_the_pose(floor):
     floor.spoil = lambda pose: turned(pose, 0, 0, 0.5)
-    assert floor.run(1).pen.place.yaw_rad == pytest.approx(0.5 * (1 - 1 / np.e), abs=0.01)
+    assert floor.run(0.5).pen.place.yaw_rad == pytest.approx(0.5 * (1 - np.exp(-0.5)), abs=0.01)
+    before_rad, floor.roll_rad = floor.pen.place.yaw_rad, 1.05
+    assert floor.run(1).pen.place.yaw_rad == pytest.approx(before_rad)
+
+
+@pytest.mark.parametrize("roll_rad", [0.6, 2.5])
+def test_a_tilted_robot_is_found_too(roll_rad):
+    floor = Floor()
+    floor.roll_rad, floor.pitch_rad = roll_rad, -0.6
+    floor.run(1.1).roll_rad, floor.pitch_rad = 0.0, 0.0
+    assert floor.run(1, 0.5, 0, 0).pen.place[:3] == pytest.approx((0.5, 0, 0), abs=1e-3)
+    assert floor.pen.locator.turn_rad == pytest.approx(TURN_RAD)
+
+
+def test_between_poses_it_looks_50_times_a_second():
+    floor = Floor("odometry").run(TICK_S)
+    state = replace(made_up(), position_m=np.array([5.0, 8, 0]))
+    floor.pen.hear([], state, True, True, floor.now_s + 0.019)
+    assert floor.pen.place.x_m == 0
+    floor.pen.hear([], state, True, True, floor.now_s + 0.021)
+    assert floor.pen.place.x_m == pytest.approx(np.sin(START_RAD))
+
+    tracked = Floor().run(1.1)
+    tracked.now_s -= 0.019
+    tracked.spoil = lambda pose: moved(pose, [0.4, 0, 0])
+    assert abs(complex(*tracked.run(TICK_S).pen.place[:2])) > 0.001
+
+
+def test_it_has_a_place_in_the_very_tick_that_it_first_walks():
+    floor = Floor("odometry")
+    floor.walking = False
+    floor.run(TICK_S).pen.hear([], made_up(), True, True, floor.now_s + 0.002)
+    assert floor.pen.place
 
 
 def test_a_pose_is_trusted_after_a_second_and_missed_after_half_of_one():
@@ -227,7 +261,7 @@ def test_a_pose_is_trusted_after_a_second_and_missed_after_half_of_one():
 SPOILED = {
     "not finite": lambda pose: moved(pose, [0, nan, 0]),
     "not a rotation": lambda pose: replace(pose, quat_to_world_wxyz=np.zeros(4)),
-    "orientation": lambda pose: replace(pose, quat_to_world_wxyz=1.2 * pose.quat_to_world_wxyz),
+    "orientation": lambda pose: replace(pose, quat_to_world_wxyz=1.21 * pose.quat_to_world_wxyz),
     "frame_id": lambda pose: replace(pose, frame="camera"),
     "in metres": lambda pose: replace(pose, position_m=1000 * pose.position_m),
     "20 m": lambda pose: moved(pose, [0, 0, -21]),
@@ -254,6 +288,14 @@ def test_a_person_may_vouch_for_a_jump(floor):
     assert "jumped" in floor.run(2).pen.blind
     floor.pen.resume(floor.now_s)
     assert abs(complex(*floor.run(1.1).pen.place[:2])) == pytest.approx(0.55, abs=1e-3)
+
+
+def test_the_first_pose_is_taken_whole_wherever_it_is():
+    floor = Floor(centre_m=(0, 0), heading_rad=0)
+    floor.spoil = lambda pose: Pose("room", np.array([0.3, 0, 0]), euler2quat(0, 0, START_RAD))
+    floor.run(TICK_S).pen.resume(floor.now_s)
+    assert floor.run(0.98).pen.blind
+    assert floor.run(0.06).pen.place[:2] == pytest.approx((0.3, 0))
 
 
 def test_off_its_feet_it_goes_by_the_pose_alone(floor):
@@ -310,7 +352,7 @@ def test_a_pose_that_does_not_move_as_the_legs_do_needs_a_person(spoil, wrong):
     assert not floor.run(1.1).pen.blind
 
 
-@pytest.mark.parametrize(("slips_s", "wrong"), [(3, False), (20, True)])
+@pytest.mark.parametrize(("slips_s", "wrong"), [(3, False), (14, True)])
 def test_feet_that_slip_for_a_while_are_no_fault_of_a_pose_that_has_agreed(floor, slips_s, wrong):
     floor.run(3, 0.5).run(6, -0.5).run(3, 0.5).run(4)
     for _ in range(round(slips_s / TICK_S)):

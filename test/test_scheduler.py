@@ -62,6 +62,8 @@ def test_with_no_way_home_among_them_it_takes_the_least_bad():
         (at(0, 0, pi / 2), FORWARD, 1),
         (at(0, 0, 0.5), LEFT, pi - 0.5),
         (at(0, 0.7, 0.2), LEFT, pi / 2 - 0.2),
+        (at(0, 0.7, 0.2), Velocity(0.1, 0.1, -1), pi / 2 + 0.2),
+        (at(0, 0.7), STILL, 4),
     ],
 )
 def test_a_trial_ends_well_inside_or_facing_a_good_way(place, command, seconds):

@@ -62,7 +62,7 @@ class Alone(Desk):
         self.tick()
         assert (self.mode, self.warning) == (mode, "")
         self.until(lambda: self.state.takes_trials)
-        self.tick()
+        self.run(0.12)
         assert (self.state.consent, self.state.cooling) == (True, False)
 
     def expect_halted(self, naming):
@@ -184,7 +184,25 @@ def test_a_hot_robot_lies_down_and_goes_on_once_it_has_cooled(alone, damped_by_d
     assert (alone.mode, alone.warning, alone.state.cooling) == ("damped", "", True)
     assert alone.status.message == "too hot"
     alone.tell(**COOL)
+    alone.heard[topics.EXECUTOR_STATE][:-1] = []
     alone.expect_warning_then("rising")
+    states = alone.heard[topics.EXECUTOR_STATE]
+    assert all(state.cooling for state in states if state.mode is not Mode.WALKING)
+
+
+def test_before_its_first_start_it_may_be_carried_to_its_place(go2):
+    desk = Alone(go2)
+    desk.learner = ""
+    desk.run(3.2)
+    desk.glide(2, 0, 0)
+    desk.learner = "first"
+    desk.expect_warning_then("rising")
+
+
+def test_a_dead_man_that_is_held_from_the_start_halts_it(go2):
+    desk = Alone(go2)
+    desk.streams = [Steering(STILL, True)]
+    desk.expect_halted("controls")
 
 
 def test_heat_does_not_excuse_another_fault(alone):

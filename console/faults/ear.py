@@ -19,7 +19,7 @@ from foal.runtime.settings import RosConfig
 
 READS = (
     *(topics.MODE, topics.DRIVER_STATE, topics.EXECUTOR_STATE),
-    *(topics.DIAGNOSTICS, topics.GROUND_TRUTH),
+    *(topics.WARNING, topics.DIAGNOSTICS, topics.GROUND_TRUTH),
 )
 WRITES = (topics.JOY, topics.CMD_VEL, topics.JOINT_COMMAND, topics.PUSH, topics.TROUBLE)
 REPEAT_S = 0.02

@@ -5,7 +5,7 @@ import time
 from contextlib import ExitStack
 
 from foal.core.part import Every, Inbox, Part
-from foal.core.topics import DIAGNOSTICS
+from foal.core.topics import DIAGNOSTICS, WARNING
 from foal.core.values import Level, Status
 from foal.runtime import priority
 from foal.runtime.clock import Ticker
@@ -64,6 +64,9 @@ class _Loop:
             self._port.send(topic, value)
             if topic is DIAGNOSTICS:
                 self._log_if_new(value)
+            elif topic is WARNING and value:
+                self._log.write(f"{self._part.name}: {value}", bell=True)
+                self._logged[self._part.name] = value  # its status says the same
         self._services.answer(outbox.replies, now_s)
 
     def _status(self) -> Status:

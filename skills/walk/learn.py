@@ -109,7 +109,8 @@ class Lesson:
         if self._unfitted and not (self._has_model or at_random):
             self._fit()  # the robot stands meanwhile, since it has nothing to plan with
         if not robot.executor.takes_trials:
-            self._say("waiting until the robot is walking and not paused")
+            if robot.outcome is not Outcome.BOUNDARY:  # after which it only has to stop
+                self._say("waiting until the robot is walking and not paused")
             robot.wait_for_trials()
             return
 

@@ -8,7 +8,7 @@ import numpy as np
 from foal.console.faults.bench import Bench
 from foal.console.faults.levers import Lever
 from foal.console.faults.processes import has_ended, link_cut, nodes
-from foal.console.faults.scenario import UNITREE, Daemon, Failed, Skipped, expect, scenario
+from foal.console.faults.scenario import SIM, UNITREE, Daemon, Failed, Skipped, expect, scenario
 from foal.console.faults.scenarios.sensors import spoil_imu_until_named
 from foal.console.faults.watch import START_S
 from foal.core import topics
@@ -178,3 +178,26 @@ def a_real_robot_learns_only_with_consent(bench: Bench) -> None:
     rested_m = bench.truth.position_m
     bench.let_pass(2.0)
     expect(hypot(*(bench.truth.position_m - rested_m)[:2]) < 0.1, "it went on with no dead-man")
+
+
+@scenario(9, Daemon.OWN, only=SIM)
+def unattended_it_warns_and_waits_for_its_pose(bench: Bench) -> None:
+    words = bench.words("consent.warning_s=2", "sim.trouble.pose_lost=true", learn=True)
+    daemon, warnings = bench.start([*words, "--unattended"]), bench.ear.all(topics.WARNING)
+
+    def lose_pose() -> None:
+        bench.plant.afflict(pose_lost=True)
+        bench.wait_for_status("pose")
+        bench.wait_for(lambda: not bench.executor.takes_trials, "trials to end with the pose")
+        bench.forget()
+        bench.plant.afflict()
+        bench.wait_for(lambda: any(warnings), "a warning", START_S)
+
+    lose_pose()
+    bench.expect_modes(Mode.DAMPED)
+    bench.wait_for(lambda: bench.executor.takes_trials, "the first trial", START_S)
+    expect("\a" in daemon.said, "the warning rang no bell")
+    lose_pose()
+    bench.ask("pause")
+    bench.let_pass(2.5)
+    expect(not (warnings[-1] or bench.executor.takes_trials), "pause did not cancel the warning")
