@@ -9,7 +9,7 @@ from pydantic import Field
 from foal.core import topics
 from foal.core.part import Inbox, Topic
 from foal.core.protocols import RobotState
-from foal.core.values import Mode
+from foal.core.values import Mode, Place
 from foal.nodes.anchor import AnchorStore
 from foal.nodes.pen import Pen, PenConfig
 from foal.nodes.senses import DOWN
@@ -42,6 +42,10 @@ class Consent:
             *[topics.POSE] * bool(pen and pen.locator),
             *[topics.LEARNER] * unattended,
         )
+
+    @property
+    def place(self) -> Place | None:
+        return self.pen.place if self.pen else None
 
     def hear(self, inbox: Inbox, state: RobotState, mode: Mode, now_s: float) -> None:
         if self.pen:

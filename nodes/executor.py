@@ -33,6 +33,7 @@ from foal.nodes.reports import Reports
 from foal.nodes.senses import DOWN, Senses
 from foal.nodes.trials import Trials
 from foal.nodes.unattended import Situation, Unattended
+from foal.policies.scheduler import homeward
 
 TRAVELLING = (Mode.RISING, Mode.LOWERING, Mode.GETTING_UP)
 ON_ITS_LEGS = (Mode.STANDING, Mode.WALKING)
@@ -299,6 +300,8 @@ class Executor:
     def _command(self) -> Velocity:
         if command := self._trials.command:
             return command
+        if self._mode is Mode.GETTING_UP:  # it rolls over by half a metre, and may choose the side
+            return homeward(self._consent.place)
         command = self._choice.command
         if self._skill and (command != STILL or not self._skill.moving):
             self._trials.to_blame = False
@@ -318,7 +321,7 @@ class Executor:
     def _report(self, now_s: float, sensed: bool) -> None:
         if sensed and self._odom_due(now_s):
             self._outbox.send(topics.ODOM, self._senses.odometry())
-        alone, pen, driver = self._alone, self._consent.pen, self._driver
+        alone, driver = self._alone, self._driver
         walks = driver is not None and driver.mode is Mode.WALKING
         state = ExecutorState(
             mode=self._mode,
@@ -328,7 +331,7 @@ class Executor:
             falls=self._falls,
             fault=self._fault,
             consent=self._attended and (walks or not alone),
-            place=pen.place if pen else None,
+            place=self._consent.place,
             waits_for=self._withheld,
             cooling=bool(alone and alone.cooling),
         )

@@ -1,7 +1,7 @@
 """What stands in for the dead-man when nobody is there: a warning before each start."""
 
-from dataclasses import dataclass
 from math import hypot, inf
+from typing import NamedTuple
 
 from foal.core.values import DriverState, Mode
 from foal.nodes.pen import Pen
@@ -11,8 +11,7 @@ SETTLED_S, CARRIED_M = 2.0, 0.3
 IN_OTHER_HANDS = (Mode.ESTOPPED, Mode.FAULTED, Mode.MOVING)
 
 
-@dataclass(frozen=True, slots=True)
-class Situation:
+class Situation(NamedTuple):
     """As the executor sees it."""
 
     mode: Mode

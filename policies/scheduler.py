@@ -3,8 +3,9 @@
 Points and directions on the floor are complex numbers: x + iy, in the pen's frame.
 """
 
+from cmath import rect
 from collections.abc import Sequence
-from math import pi, remainder
+from math import cos, pi, remainder, sin
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,6 +65,14 @@ def trial_s(place: Place | None, longest_s: float, command: Velocity) -> float:
     return float(min(max(good_s, SHORTEST_S), longest_s))
 
 
+def homeward(place: Place | None) -> Velocity:
+    """The way to the centre, at 1 m/s, as seen from the robot's heading."""
+    if place is None or not (place.x_m or place.y_m):
+        return STILL
+    bearing_rad = _from_home_rad(place, rect(1, place.yaw_rad))
+    return Velocity(cos(bearing_rad), sin(bearing_rad))
+
+
 def _times_s(duration_s: float) -> Array:
     return np.linspace(0, duration_s, max(round(duration_s / STEP_S), 1) + 1)
 
@@ -98,4 +107,4 @@ def _from_home_rad(place: Place, course: complex) -> float:
 
 def _turn_home_rad(place: Place) -> float:
     """The least turn that puts home ahead or behind."""
-    return remainder(_from_home_rad(place, np.exp(1j * place.yaw_rad)), pi)
+    return remainder(_from_home_rad(place, rect(1, place.yaw_rad)), pi)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from foal.core.values import STILL, Place, Velocity
-from foal.policies.scheduler import choose, trial_s
+from foal.policies.scheduler import choose, homeward, trial_s
 
 FORWARD, BACK, LEFT, RIGHT = TASKS = (
     Velocity(0.5),
@@ -46,6 +46,12 @@ def test_at_the_centre_the_preferred_one_runs(first):
 )
 def test_elsewhere_it_takes_what_has_room_or_leads_home(place, chosen):
     assert TASKS[choose(place, 3, TASKS)] == chosen
+
+
+def test_the_way_home_is_seen_from_the_robot():
+    assert (homeward(None), homeward(at(0, 0, 1))) == (STILL, STILL)
+    assert homeward(at(0, 0.3)) == pytest.approx((0, -1, 0))
+    assert homeward(at(1, 0, pi / 2)) == pytest.approx((0, 1, 0))
 
 
 def test_with_no_way_home_among_them_it_takes_the_least_bad():

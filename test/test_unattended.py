@@ -1,5 +1,7 @@
 """Promise 9 with nobody there: rule by rule and without physics."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from desk import Desk
@@ -321,6 +323,15 @@ def test_it_does_not_get_up_outside_the_pen(fallen):
     fallen.glide(0, 0.95, 0)
     fallen.glide(0, 0, 0)
     fallen.expect_halted("edge")
+
+
+def test_the_get_up_is_told_the_way_to_the_middle(fallen):
+    fallen.glide(0, 0.5, 0)
+    fallen.until(lambda: fallen.mode == "getting_up")
+    get_up = fallen.executor._controllers.get_up
+    with mock.patch.object(get_up, "step", wraps=get_up.step) as step:
+        fallen.tick()
+    assert step.call_args.args[1] == pytest.approx((0, -1, 0), abs=1e-3)
 
 
 def test_it_may_stray_over_the_edge_while_it_gets_up(fallen):

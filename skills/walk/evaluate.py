@@ -37,7 +37,7 @@ def track(
     command = np.random.default_rng([setup.seed, number]).uniform(*commands)
     outing, velocity = Outing(setup, 100 + number, graph), Velocity(*command)
     states = outing.drive(velocity, RUN_UP_S) and outing.drive(velocity, TRACKED_S)
-    error = (mean_velocity(states) if states else 0) - command
+    error = (mean_velocity(states) if states else np.zeros(3)) - command
     return float(np.hypot(*error[:2])), float(abs(error[2])), not states
 
 
