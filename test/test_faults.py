@@ -132,7 +132,7 @@ def test_a_skill_that_fails_in_the_executor_leaves_the_robot_standing(walker, ho
 
 
 def test_any_other_controller_that_fails_leaves_it_damped(rig):
-    rig.reach("standing").link.part("executor")._controllers[Mode.STANDING].step = None
+    rig.reach("standing").link.part("executor")._controllers.of[Mode.STANDING].step = None
     rig.run(0.01)
     assert (rig.mode, "TypeError" in rig.executor.fault) == ("damped", True)
 
