@@ -37,26 +37,76 @@ nodes.driver:
     - "MAX_MOTOR_DELAY_S: MAX_MOTOR_DELAY_S = 0.03 => MAX_MOTOR_DELAY_S = 0.06"
 
 nodes.executor:
-  It only compiles ahead of the first tick, with made-up values:
-    - "__init__: all_finite(self._senses.state.joint_position_rad) => pass"
-    - "_compile: 0.01 * tick => 0.02 * tick"
-    - "_compile: skill.exchange(0.0, Inbox(), Outbox()) => skill.exchange(1.0, Inbox(), Outbox())"
   It is set again before it is first read:
     - "__init__: self._asked_at_s, self._unasked_get_up = (-inf, False) => pass"
-    - "__init__: self._outbox = Outbox() => pass"
     - "__init__: -inf => inf"
     - "__init__: (-inf, False) => (-inf, True)"
-    - "_serve: self._mode is Mode.DAMPED and event is not Event.LIE_DOWN => self._mode is Mode.DAMPED"
+    - "_obey: self._mode is Mode.DAMPED and event is not Event.LIE_DOWN => self._mode is Mode.DAMPED"
   It is for the type checker, since nothing walks without a skill, or leaves damped without a driver:
-    - "__init__: {Mode.WALKING: skill} if skill else {} => {Mode.WALKING: skill}"
     - "_moving: self._mode is Mode.WALKING and self._skill and self._skill.moving => self._mode is Mode.WALKING and self._skill.moving"
     - "_watch: self._mode is Mode.DAMPED or not driver => self._mode is Mode.DAMPED"
     - "_lacking: self._skill and self._driver and (self._mode is Mode.WALKING) => self._driver and self._mode is Mode.WALKING"
     - "_lacking: self._skill and self._driver and (self._mode is Mode.WALKING) => self._skill and self._mode is Mode.WALKING"
-    - "_obstacle: self._skill and event is Event.WALK => event is Event.WALK"
     - "_handle: self._skill and mode is Mode.WALKING and (event is not Event.WALK) => mode is Mode.WALKING and event is not Event.WALK"
     - "_move_on: self._skill and self._mode is Mode.WALKING => self._mode is Mode.WALKING"
   Ending a trial does nothing when there is none:
     - "_watch: self._trials.current and (not self._takes_trials) => not self._takes_trials"
-  In any other mode, tilt has damped the robot earlier in the same tick:
-    - "_move_on: self._mode is Mode.GETTING_UP and self._tilted => self._tilted"
+  A driver has a reason only once it has gone safe:
+    - "_watch: went_safe and cools and (driver.reason == driver.rest) => cools and driver.reason == driver.rest"
+
+nodes.controllers:
+  It only compiles ahead of the first tick, with made-up values:
+    - "__init__: all_finite(made_up.joint_position_rad) => pass"
+    - "_compile: 0.01 * tick => 0.02 * tick"
+    - "_compile: skill.exchange(0.0, Inbox(), Outbox()) => skill.exchange(1.0, Inbox(), Outbox())"
+  It is for the type checker, since nothing walks without a skill:
+    - "__init__: {Mode.WALKING: skill} if skill else {} => {Mode.WALKING: skill}"
+
+nodes.consent:
+  It is for the type checker, since nothing is unattended without a pen, or hears the learner otherwise:
+    - "__init__: pen and unattended => unattended"
+    - "hear: self.alone and (identity := inbox.latest(topics.LEARNER)) => (identity := inbox.latest(topics.LEARNER))"
+  It only saves hearing poses that a pen on odometry ignores:
+    - "__init__: pen and pen.locator => pen"
+
+nodes.unattended:
+  It is set again before it is first read:
+    - "__init__: self._waits_for, self._warned_s = ('', inf) => pass"
+    - "__init__: (0j, 0.0) => (0j, 1.0)"
+  The step that follows in the same tick does it too:
+    - "halt: self.interrupt() => pass"
+  The executor is damped by then, or is leaving that mode on a fresh request:
+    - "_meddling: now.mode is Mode.DAMPED and now.driver.mode is Mode.DAMPED => now.driver.mode is Mode.DAMPED"
+
+nodes.pen:
+  The settings' validator was bound before the mutant was made:
+    - "_check: (self.centre_m is None) != (self.heading_rad is None) => (self.centre_m is None) == (self.heading_rad is None)"
+    - "_check: raise ValueError('give centre_m and heading_rad together') => pass"
+    - "_check: self.centre_m is None => self.centre_m is not None"
+    - "_check: self.heading_rad is None => self.heading_rad is not None"
+    - "_check: self.centre_m and self.position != 'pose' => self.position != 'pose'"
+    - "_check: self.centre_m and self.position != 'pose' => self.centre_m"
+    - "_check: raise ValueError(\"centre_m is in the pose's frame, so it needs position: pose\") => pass"
+    - "_check: self.position != 'pose' => self.position == 'pose'"
+  It is set again before it is first read:
+    - "__init__: self._reach_m, self._limits_m = ([0.0] * 4, [0.0] * 4) => pass"
+    - "__init__: self.astray = '' => pass"
+    - "__init__: [0.0] => [1.0]"
+  It is for the type checker, or the linter:
+    - "__init__: config.heading_rad or 0 => config.heading_rad"
+    - "hear: locator.frame or '' => locator.frame"
+    - "begin: strict=True => strict=False"
+  It only saves work:
+    - "hear: walking and (not self._anchor) => not self._anchor"
+    - "hear: locator and (not self._kept) => locator"
+    - "hear: self._kept = True => pass"
+    - "hear: self._kept = True => self._kept = False"
+
+nodes.locator:
+  It is set again before it is first read:
+    - "__init__: (0j, 0.0, 0.0) => (0j, 1.0, 0.0)"
+    - "__init__: (0j, 0.0, 0.0) => (0j, 0.0, 1.0)"
+    - "__init__: ([], 0j, 0.0) => ([], 0j, 1.0)"
+  It only keeps rounding from leaving the domain of acos:
+    - "_nonsense: min(max(float(state.up @ up) / hypot(*up), -1.0), 1.0) => min(max(float(state.up @ up) / hypot(*up), -1.0), 2.0)"
+    - "_nonsense: -1.0 => -2.0"

@@ -211,7 +211,7 @@ class Executor:
         lacks, choice = self._admission.lacks(now_s), self._choice
         driven = choice.command != STILL
         now = Situation(self._mode, self._moving, driver, self._fault, lacks, choice.held, driven)
-        if alone.step(now, now_s) and self._mode is not Mode.WALKING:
+        if alone.step(now, now_s):
             up = Event.GET_UP if alone.fallen or self._admission.askew else Event.STAND
             event = up if self._mode is Mode.DAMPED else Event.WALK
             self._fault = self._obey(event, now_s)

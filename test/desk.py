@@ -77,6 +77,9 @@ class Desk:
             self.heard[topic].append(value)
             if topic is topics.INTENT and self.obeying:
                 self.tell(mode=value.mode)
+            if topic is topics.JOINT_COMMAND and self.driver.mode is Mode.GETTING_UP:
+                # A get-up checks that the legs follow, and that the knees give under a load.
+                self.pose_rad = value.position_rad - np.tile([0, 0, 0.08], 4)
         return outbox
 
     def run(self, seconds, **keywords):

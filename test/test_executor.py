@@ -246,6 +246,8 @@ def test_a_get_up_that_leaves_it_tilted_ends_damped(desk):
     desk.reach("getting_up").finish()
     assert (desk.mode, desk.state.falls) == ("damped", 0)
     assert "could not get up" in desk.state.fault
+    desk.tilt_rad = 0.0
+    assert desk.ask("stand").finish().mode == "standing"
 
 
 @pytest.mark.parametrize("mode", ANSWERS)
@@ -267,9 +269,9 @@ def test_odometry_rests_while_it_is_down(desk):
 @pytest.mark.parametrize("learning", [False, True])
 def test_a_robot_that_must_rest_lies_down_and_stops_learning(go2, learning):
     desk = Desk(go2, learning=learning).reach("walking")
-    desk.tell(rest="too hot")
+    desk.tell(rest="too hot", cooling=True)
     assert (desk.finish().mode, desk.state.fault) == ("lowering", "too hot")
-    desk.finish().tell(rest="")
+    desk.finish().tell(rest="", cooling=False)
     assert desk.reach("walking").state.takes_trials != learning
 
 
@@ -490,3 +492,29 @@ def test_a_real_robot_takes_no_trial_without_an_area_or_a_pose_that_it_needs(go2
         desk.streams = [HELD]
         assert desk.reach("walking").trial().outcomes == ["INTERRUPTED"]
         assert said in desk.status.message
+
+
+def test_resume_does_not_hide_why_an_attended_robot_is_down(real):
+    real.support.lifted = True
+    assert "off the ground" in real.ask("resume").state.fault
+
+
+def test_a_simulated_robot_has_consent_before_it_stands(desk):
+    assert desk.reach("damped").state.consent
+
+
+@pytest.mark.parametrize("area_m", [None, (9, 9)])
+def test_in_a_pen_the_end_of_a_trial_comes_with_a_fresh_place(go2, area_m):
+    consent = Consent(ConsentConfig(area_m=area_m), real=False)
+    desk = Desk(go2, learning=True, consent=consent).reach("walking").trial(0.005)
+    said = [[topic for topic, _ in desk.tick().messages] for _ in range(4)]
+    (ending,) = [each for each in said if topics.STEPS in each]
+    assert (topics.EXECUTOR_STATE in ending) == bool(area_m)
+
+
+@pytest.mark.parametrize("learning", [False, True])
+def test_only_a_learner_hears_at_once_of_a_new_reason_to_wait(go2, learning):
+    desk = Desk(go2, learning=learning, consent=Consent(ConsentConfig(area_m=(9, 9))))
+    before = len(desk.reach("walking").heard[topics.DIAGNOSTICS])
+    glide(desk, 0, 1.0)
+    assert len(desk.heard[topics.DIAGNOSTICS]) - before == learning

@@ -9,6 +9,7 @@ from desk import Desk
 from foal.core import topics
 from foal.core.part import Stop
 from foal.core.values import STILL, Mode, Pose, Request, Steering, Trial, Velocity
+from foal.nodes.anchor import AnchorStore
 from foal.nodes.consent import Consent, ConsentConfig
 
 WARNING_S = 2.0
@@ -19,9 +20,10 @@ COOL = {"rest": "", "obstacle": "", "cooling": False}
 class Alone(Desk):
     """With a tracker, a learner, and a skill that moves only in a trial."""
 
-    def __init__(self, robot, real=True, restarted=False, **settings):
-        config = ConsentConfig(area_m=(5, 2), position="pose", warning_s=WARNING_S, **settings)
-        super().__init__(robot, learning=True, consent=Consent(config, real, True, restarted))
+    def __init__(self, robot, real=True, restarted=False, store=None):
+        config = ConsentConfig(area_m=(5, 2), position="pose", warning_s=WARNING_S)
+        consent = Consent(config, real, True, restarted, store)
+        super().__init__(robot, learning=True, consent=consent)
         self.at_m, self.seen, self.learner = np.zeros(3), True, "first"
 
     def tick(self, *values, **keywords):
@@ -281,9 +283,13 @@ def test_after_a_persons_stand_it_walks_only_on_resume(alone):
 
 
 def test_a_restarted_executor_waits_for_a_person(go2):
-    desk = Alone(go2, restarted=True)
+    Alone(go2, store=(store := AnchorStore())).begin()
+    desk = Alone(go2, restarted=True, store=store)
+    desk.at_m, driver, desk.driver = np.array([1.0, 0, 0]), desk.driver, None
     desk.run(0.2)
+    desk.driver = driver
     desk.expect_halted("executor was restarted")
+    assert desk.state.place.x_m == pytest.approx(1)
     desk.ask("resume").expect_warning_then("rising")
 
 
