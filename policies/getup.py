@@ -41,6 +41,7 @@ class GetUp(Script):
         self._gains, self._range_rad = robot.gains, robot.per_joint("range_rad").T
         self._tuck, self._stand = pose_rad(self.poses.tuck), pose_rad(self.poses.stand)
         self._side = 1  # the left legs are the upper ones; -1 for the right
+        self._drag_nm_s = robot.gains["stand"].kd + robot.joints[2].damping_nm_s
         foot_n = GRAVITY_M_S2 * (robot.bodies.trunk.mass_kg / 4 + robot.bodies.leg_kg)
         self._knee_nm = foot_n * robot.geometry.calf_m * abs(sin(sum(self.poses.stand[1:])))
 
@@ -81,7 +82,7 @@ class GetUp(Script):
         if self.state.tilt_rad < SIDE_RAD:
             yield self._fold()
         if LEVEL_RAD < self.state.tilt_rad < SIDE_RAD:
-            yield Move(self._tuck, 0.0, 0.4, "get_up", _lasting(_still))
+            yield self._wait(0.3, _lasting(_still))
         if self.state.tilt_rad > (TOPPLING_RAD if blocked else SIDE_RAD):
             self._side = -blocked or self._roomier or self._higher
             yield from self._roll()
@@ -91,7 +92,7 @@ class GetUp(Script):
             yield self._go(_bent(poses.stand, 0.3, 0, -0.4), lower, 0.3, 0.3, _under(0.6))
             yield self._fold()
         if LEVEL_RAD < self.state.tilt_rad < BELLY_RAD:
-            yield Move(self._tuck, 0.0, 0.3, "get_up", _under(LEVEL_RAD))
+            yield self._wait(0.2, _under(LEVEL_RAD))
 
     def _roll(self) -> Iterator[Move]:
         """The first try goes lightly, and travels least. Later ones can roll it uphill."""
@@ -134,7 +135,7 @@ class GetUp(Script):
             lower = _bent(poses.stand, 0.8)
             yield self._go(poses.stand, lower, 0.5, 0.1, lambda state: state.tilt_rad > BACK_RAD)
             yield self._fold()
-        yield Move(self._tuck, 0.0, 0.6, "get_up", _lasting(_still))
+        yield self._wait(0.5, _lasting(_still))
 
     def _untangle(self) -> Iterator[Move]:
         """Legs are hooked together: spread the front from the rear, each time the other way."""
@@ -168,6 +169,9 @@ class GetUp(Script):
     def _fold(self) -> Move:
         return self._reach(self.poses.tuck, self.poses.tuck)
 
+    def _wait(self, hold_s: float, until: Test) -> Move:
+        return self._go(self.poses.tuck, self.poses.tuck, hold_s=hold_s, until=until)
+
     def _within(self, pose: Array) -> Array:
         return np.clip(pose, self._range_rad[0] + STOP_RAD, self._range_rad[1] - STOP_RAD)
 
@@ -186,16 +190,21 @@ class GetUp(Script):
 
     def _settled_or_tipping(self) -> Test:
         risen_s = self.state.stamp_s + STAND_S - STILL_S
-        stands = _lasting(lambda x: x.stamp_s >= risen_s and self._in_stance(x) and self._loaded(x))
+        stands = _lasting(
+            lambda x: (
+                x.stamp_s >= risen_s and self._in_stance(x) and self._loaded(x, self._drag_nm_s)
+            )
+        )
         return lambda state: stands(state) or state.tilt_rad > LEVEL_RAD + 0.2
 
     def _in_stance(self, state: RobotState) -> bool:
         return state.tilt_rad < LEVEL_RAD and _still(state) and self._gap_rad(self._stand) < 0.3
 
-    def _loaded(self, state: RobotState) -> bool:
-        """By how far the knees give, since foot sensors wear out."""
+    def _loaded(self, state: RobotState, drag_nm_s: float = 0.0) -> bool:
+        """By how far the knees give, since foot sensors wear out. Moving ones lag by their drag."""
+        drag_nm = drag_nm_s * max(state.joint_velocity_rad_s[2::3].mean(), 0.0)
         sag_rad = (self._stand - state.joint_position_rad)[2::3].mean()
-        return bool(self._gains["stand"].kp * sag_rad > LOADED * self._knee_nm)
+        return bool(self._gains["stand"].kp * sag_rad - drag_nm > LOADED * self._knee_nm)
 
 
 def _bent(pose: LegPose, hip: float = 0.0, thigh: float = 0.0, calf: float = 0.0) -> LegPose:
