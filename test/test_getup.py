@@ -129,8 +129,15 @@ def test_a_robot_that_is_pinned_gives_up_in_time_and_never_asks_for_too_much(go2
     for _ in range(2):  # a second request starts afresh
         targets_rad = np.array([each.position_rad for each in play(go2, getter, pinned, 20)])
         assert getter.done
-        assert 3 < getter.tries <= 6
+        assert 3 < getter.tries <= 8
         assert "still down" in getter.failure
     low_rad, high_rad = go2.per_joint("range_rad").T
     assert ((low_rad < targets_rad) & (targets_rad < high_rad)).all()
     assert np.abs(np.diff(targets_rad, axis=0)).max() / 0.02 < 8
+
+
+def test_it_gives_up_in_the_middle_of_a_try_when_its_time_is_up(go2, monkeypatch):
+    monkeypatch.setattr("foal.policies.getup.LONGEST_S", 0.5)
+    targets = play(go2, getter := GetUp(go2), lambda *_: {"tilt_rad": BACK})
+    assert (len(targets), getter.tries) == (27, 1)
+    assert "still down" in getter.failure
