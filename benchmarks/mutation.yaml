@@ -73,6 +73,8 @@ nodes.unattended:
   It is set again before it is first read:
     - "__init__: self._waits_for, self._warned_s = ('', inf) => pass"
     - "__init__: (0j, 0.0) => (0j, 1.0)"
+  It shows only if a motor cools by 10 degrees before the robot has slowed to a stand:
+    - "step: self.cleared and now.mode is Mode.WALKING => now.mode is Mode.WALKING"
   The step that follows in the same tick does it too:
     - "halt: self.interrupt() => pass"
   The executor is damped by then, or is leaving that mode on a fresh request:
@@ -110,3 +112,9 @@ nodes.locator:
   It only keeps rounding from leaving the domain of acos:
     - "_nonsense: min(max(float(state.up @ up) / hypot(*up), -1.0), 1.0) => min(max(float(state.up @ up) / hypot(*up), -1.0), 2.0)"
     - "_nonsense: -1.0 => -2.0"
+  The divisor is 1:
+    - "_take: -elapsed_s / SMOOTH_YAW_S => -elapsed_s * SMOOTH_YAW_S"
+
+nodes.reports:
+  Only its changes count:
+    - "send: not self._trials.current => self._trials.current"

@@ -349,12 +349,19 @@ def test_a_pose_that_does_not_move_as_the_legs_do_needs_a_person(spoil, wrong):
     assert not floor.run(1.1).run(1.3, 0.5).pen.blind
     assert ("as the legs do" in floor.run(0.2, 0.5).run(5).pen.blind) == wrong
     floor.pen.resume(floor.now_s)
-    assert not floor.run(1.1).pen.blind
+    assert ("steady" in floor.run(0.9).pen.blind) == wrong
+    assert not floor.run(0.2).pen.blind
 
 
-@pytest.mark.parametrize(("slips_s", "wrong"), [(3, False), (14, True)])
+def test_being_carried_is_not_held_against_the_legs(floor):
+    floor.on_its_legs = False
+    floor.run(1, -2).run(0.2).on_its_legs = True
+    assert not floor.run(1.6, 0.5).pen.blind
+
+
+@pytest.mark.parametrize(("slips_s", "wrong"), [(3, False), (28, True)])
 def test_feet_that_slip_for_a_while_are_no_fault_of_a_pose_that_has_agreed(floor, slips_s, wrong):
-    floor.run(3, 0.5).run(6, -0.5).run(3, 0.5).run(4)
+    floor.run(48, 0.5).run(4)
     for _ in range(round(slips_s / TICK_S)):
         floor.slip_m += 0.5 * TICK_S
         floor.run(TICK_S)

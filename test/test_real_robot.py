@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from bench import RELEASED
 from rig import Rig
@@ -144,6 +145,15 @@ def test_a_restarted_executor_does_not_take_where_it_is_for_the_middle(real):
     assert not attended(rig).executor.takes_trials
     rig.ask("resume")
     assert rig.executor.takes_trials
+
+
+def test_a_resumed_run_finds_its_pen_where_it_was(real):
+    first = attended(real("consent.position=pose"))
+    start_m = first.setup.backend_config["pose"]["start_m"]
+    again = real("consent.position=pose", f"sim.pose.start_m=[{start_m[0] + 1}, {start_m[1]}]")
+    again.run(1)
+    assert np.hypot(*again.executor.place[:2]) == pytest.approx(1, abs=0.15)
+    assert [path.name for path in again.setup.out.iterdir()] == [".pen"]
 
 
 def test_the_robots_interface_need_not_exist_on_a_learners_computer(monkeypatch):
