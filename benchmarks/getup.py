@@ -75,7 +75,8 @@ def fall(service: str, seed: int, numbered: tuple[int, Scene]) -> Result:
     setup = setup_of(scene).model_copy(update={"seed": int(rng.integers(2**32))})
     link, modes = graph.lockstep(setup), [Mode.DAMPED]
     link.listen(topics.MODE, modes.append)
-    assert isinstance(driver := link.part("driver"), Driver)
+    driver = link.part("driver")
+    assert isinstance(driver, Driver)
     assert isinstance(driver.backend, SimBridge)
     world, limit_nm = driver.backend.world, setup.robot.per_joint("torque_nm")
     link.run(0.2)

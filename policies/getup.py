@@ -25,6 +25,7 @@ OFF_THE_GROUND = "it is off the ground"
 LOADED = 0.35  # of its weight, on its feet
 
 # Tilts.
+STEADY_RAD = 0.3
 LEVEL_RAD, BELLY_RAD, TOPPLING_RAD, SIDE_RAD, BACK_RAD = 0.5, 1.1, 1.6, 1.95, 2.4
 LEAD_S = 0.04  # a roll goes on for this long after the push has ended
 
@@ -164,11 +165,13 @@ class GetUp(Legwork):
 
     def _settled_or_tipping(self) -> Test:
         risen_s = self.state.stamp_s + STAND_S - STILL_S
-        stands = lasting(
-            lambda x: (
-                x.stamp_s >= risen_s and self._in_stance(x) and self._loaded(x, self._drag_nm_s)
-            )
-        )
+
+        def steady(state: RobotState) -> bool:
+            # One that leans more may be balancing on two legs, so it is watched to the end.
+            level = state.stamp_s >= risen_s and state.tilt_rad < STEADY_RAD
+            return level and self._in_stance(state) and self._loaded(state, self._drag_nm_s)
+
+        stands = lasting(steady)
         return lambda state: stands(state) or state.tilt_rad > LEVEL_RAD + 0.2
 
     def _in_stance(self, state: RobotState) -> bool:
