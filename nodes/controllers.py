@@ -46,7 +46,7 @@ class Controllers:
 def _compile(skill: LearnedController, state: RobotState) -> None:
     """Run made-up ticks through the skill's maths, so that no real tick has to compile it."""
     skill.start(state)
-    skill.exploration = 0.0
+    skill.exploration = 1.0
     for tick in range(30):
         skill.step(state, STILL, 0.01 * tick)
     skill.exploration = None

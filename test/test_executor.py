@@ -123,7 +123,7 @@ def test_a_skill_hears_before_it_steps_and_speaks_after(desk):
 
 def test_a_skill_has_been_through_all_its_maths_before_the_first_tick(desk):
     calls = desk.skill.calls
-    assert calls == ["start", *[("step", 0)] * 30, "take_steps", "exchange", "start"]
+    assert calls == ["start", *[("step", 1)] * 30, "take_steps", "exchange", "start"]
     assert desk.skill.exploration is None
 
 
