@@ -34,7 +34,7 @@ def track(
 
     A fall counts as standing still, so its error is the whole command.
     """
-    command = np.random.default_rng([setup.seed, number]).uniform(*commands)
+    command = np.random.default_rng([setup.seed, number]).uniform(commands[0], commands[1], 3)
     outing, velocity = Outing(setup, 100 + number, graph), Velocity(*command)
     states = outing.drive(velocity, RUN_UP_S) and outing.drive(velocity, TRACKED_S)
     error = (mean_velocity(states) if states else np.zeros(3)) - command
