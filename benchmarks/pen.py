@@ -42,12 +42,14 @@ class Referee:
         if self._walked:
             self._truth.append(truth)
 
+    @property
+    def outside(self) -> bool:
+        """Whether the base is out of the pen now."""
+        return bool(self._truth) and self._inside_m(self._track([0, -1])[0])[-1] < 0
+
     def figures(self) -> harness.Figures:
         """Exits of the base and of any corner of the body, and the base's least way to a side."""
-        yaw_rad = angles(self._truth)[:, 2]
-        at_m = np.array([complex(*truth.position_m[:2]) for truth in self._truth])
-        at_m = (at_m - at_m[0]) / np.exp(1j * yaw_rad[0])
-        heading = np.exp(1j * (yaw_rad - yaw_rad[0]))
+        at_m, heading = self._track(range(len(self._truth)))
         corners_m = [complex(x * BODY_M[0], y * BODY_M[1]) / 2 for x in (1, -1) for y in (1, -1)]
         base_m = self._inside_m(at_m)
         body_m = np.min([self._inside_m(at_m + heading * c) for c in corners_m], axis=0)
@@ -56,6 +58,13 @@ class Referee:
             "body_exits": _exits(body_m),
             "nearest_m": float(base_m.min()),
         }
+
+    def _track(self, moments) -> tuple[np.ndarray, np.ndarray]:
+        """Positions and headings at these moments, from those at the first."""
+        truths = [self._truth[moment] for moment in moments]
+        heading = np.exp(1j * angles(truths)[:, 2])
+        at_m = np.array([complex(*truth.position_m[:2]) for truth in truths])
+        return (at_m - at_m[0]) / heading[0], heading / heading[0]
 
     def _inside_m(self, at_m: np.ndarray) -> np.ndarray:
         return (self._half_m - np.abs([at_m.real, at_m.imag]).T).min(axis=1)

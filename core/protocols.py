@@ -4,14 +4,14 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
 from foal.core.config import Config
 from foal.core.description import Description
 from foal.core.part import Inbox, Outbox, Topic
-from foal.core.values import Array, Arrays, FootForces, Health, Imu, Joints, Pad, Velocity
+from foal.core.values import Array, Arrays, FootForces, Health, Imu, Joints, Pad, Place, Velocity
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,11 +161,17 @@ class Model(Protocol):
 Reward = Callable[[Any], Array]  # named fields, all of one shape, to a reward of that shape
 
 
+class Exercise(NamedTuple):
+    command: Velocity
+    duration_s: float
+    exploration: float
+
+
 class Task(Protocol):
-    """What a trial asks for, and how it is judged. It ends on its time, or on a fault."""
+    """What a trial asks for, and how it is judged. It ends on its time, at the pen, or on a fault."""
 
     reward: Reward
-    trial_s: float
+    trial_s: float  # at most
 
-    def command(self, robot_s: float, rng: np.random.Generator) -> Velocity:
-        """What to practise after this much robot time."""
+    def trial(self, robot_s: float, rng: np.random.Generator, place: Place | None) -> Exercise:
+        """What to practise after this much robot time, and from this place in the pen."""

@@ -5,7 +5,7 @@ import numpy as np
 from foal.core import topics
 from foal.core.part import Outbox
 from foal.core.protocols import LearnedController
-from foal.core.values import Arrays, Outcome, Steps, Trial, Velocity
+from foal.core.values import Arrays, Outcome, Steps, Trial, Velocity, stack
 from foal.nodes.consent import Consent
 
 LONGEST_S = 60.0
@@ -65,5 +65,4 @@ class Trials:
 
     def _send(self, trial: Trial, outcome: Outcome, outbox: Outbox) -> None:
         rows, self._rows = self._rows, []
-        columns = {name: np.array([row[name] for row in rows]) for name in rows[0]} if rows else {}
-        outbox.send(topics.STEPS, Steps(trial.number, outcome, columns))
+        outbox.send(topics.STEPS, Steps(trial.number, outcome, stack(rows)))

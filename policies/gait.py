@@ -143,6 +143,12 @@ class Gait:
         frequency_hz: Array = self._space[0][FREQUENCY] + self._space[2][0] * actions[..., 0]
         return frequency_hz
 
+    def strides(self, velocity: Array) -> Array:
+        """The three stride actions that move the feet on the ground at this velocity."""
+        stance_s = self._shape[1] / self._space[0][FREQUENCY]
+        strides: Array = velocity * stance_s / self._space[2][FORWARD : TURN + 1].clip(1e-3)
+        return strides
+
     def period_steps(self, actions: Array) -> int:
         """How many steps one cycle takes under actions [H, A], up to H."""
         return min(len(actions), round(1 / (self.frequency_hz(actions).mean() * self.step_s)))

@@ -16,7 +16,8 @@ Path = NDArray[np.complex128]
 
 STEP_S = 0.05
 SHORTEST_S = 1.0  # a trial that has no room for this long teaches little
-NEAR, WELL_INSIDE = 0.8, 0.6  # shares of the room
+NEAR, WELL_INSIDE, BACK = 0.8, 0.6, 0.4  # shares of the room
+LONGEST_WAY_S = 3.0  # that is held without another look
 TURN_RADIUS_M = 0.4  # a tighter curve than this is a turn, and leads nowhere
 TOWARD_RAD, ALIGNED_RAD = 1.0, 0.3  # between a course and the way home
 
@@ -73,6 +74,17 @@ def homeward(place: Place | None) -> Velocity:
     return Velocity(cos(bearing_rad), sin(bearing_rad))
 
 
+def way_back(place: Place | None, speed_m_s: float) -> tuple[Velocity, float] | None:
+    """For a robot that has left its room: a course straight back, and for how long to hold it."""
+    if place is None or _share(place) <= 1:
+        return None
+    inside_m = BACK * np.array([place.room_x_m, place.room_y_m])
+    way_m = complex(*(np.clip(place[:2], -inside_m, inside_m) - place[:2]))
+    course_m_s = speed_m_s * way_m / abs(way_m) * np.exp(-1j * place.yaw_rad)
+    seconds = min(abs(way_m) / speed_m_s, LONGEST_WAY_S)
+    return Velocity(float(course_m_s.real), float(course_m_s.imag)), seconds
+
+
 def _times_s(duration_s: float) -> Array:
     return np.linspace(0, duration_s, max(round(duration_s / STEP_S), 1) + 1)
 
@@ -91,8 +103,12 @@ def _shares(place: Place, points: Path) -> Array:
     return np.abs(np.stack([points.real / place.room_x_m, points.imag / place.room_y_m], axis=1))
 
 
+def _share(place: Place) -> float:
+    return max(abs(place.x_m) / place.room_x_m, abs(place.y_m) / place.room_y_m)
+
+
 def _near_centre(place: Place) -> bool:
-    return max(abs(place.x_m) / place.room_x_m, abs(place.y_m) / place.room_y_m) <= NEAR
+    return _share(place) <= NEAR
 
 
 def _is_turn(command: Velocity) -> bool:

@@ -54,13 +54,12 @@ class RobotEnv(gymnasium.Env[Array, Array | None]):
         robot, row = self.robot, None
         while not row:
             robot.wait_for_trials()
-            place = robot.executor.place
-            self.command, seconds = self.task.trial(robot.moving_s, self.np_random, place)
+            trial = self.task.trial(robot.moving_s, self.np_random, robot.executor.place)
             if not self._deployed:
                 robot.send_action(np.zeros(self.task.actions))
-            robot.start_trial(self.command, seconds, exploration=1.0, batch_steps=1)
+            robot.start_trial(*trial, batch_steps=1)
             row = robot.next_step()
-        self._row, self.outcome = row, Outcome.RUNNING
+        self.command, self._row, self.outcome = trial.command, row, Outcome.RUNNING
         return self._observation(), {"command": self.command}
 
     def step(self, action: Array | None) -> tuple[Array, float, bool, bool, dict[str, Any]]:

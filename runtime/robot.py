@@ -5,6 +5,8 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from math import inf
 
+import numpy as np
+
 from foal.core import topics
 from foal.core.errors import FoalError, Stopped
 from foal.core.part import Every, Link

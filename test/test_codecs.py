@@ -32,12 +32,17 @@ PAIR, XYZ, WXYZ = np.array([0.1, -0.2]), np.array([1.0, 2.0, 3.0]), np.array([0.
 MATRIX = np.arange(6.0).reshape(3, 2).T  # not contiguous
 WORDS = st.text("aé/_", max_size=9)
 ODOMETRY = v.Odometry(STAMP_S, XYZ, WXYZ, 2 * XYZ, 3 * XYZ)
+PLACE = v.Place(0.5, -0.25, 1.0, 2.0, 0.5)
 EXAMPLES = {
     t.JOINT_STATES: v.Joints(STAMP_S, NAMES, PAIR, 2 * PAIR, 3 * PAIR),
     t.IMU: v.Imu(STAMP_S, WXYZ, XYZ, 2 * XYZ),
     t.JOINT_COMMAND: v.JointCommand(STAMP_S, "lab/tool", "stand", NAMES, PAIR, np.zeros(0)),
     t.ODOM: ODOMETRY,
     t.GROUND_TRUTH: ODOMETRY,
+    t.POSE: v.Pose("map", XYZ, WXYZ),
+    t.WARNING: "stand clear",
+    t.LEARNER: "a1b2",
+    t.ACTION: v.Action(XYZ),
     t.CMD_VEL: v.Velocity(1, -0.2, 0.3),
     t.JOY: v.Pad((0.5, -1.0), (0, 1, 0), "joy"),
     t.REMOTE: v.Pad((0.5, -1.0), (0, 1, 0), v.REMOTE),
@@ -53,7 +58,7 @@ EXAMPLES = {
     t.FOOT_FORCES: v.FootForces(np.array([20, 31, 0, 44], np.float32)),
     t.INTENT: v.Intent(v.Mode.RISING, -math.inf),
     t.DRIVER_STATE: v.DriverState(v.Mode.FAULTED, STAMP_S, "tilted 70°", False),
-    t.EXECUTOR_STATE: v.ExecutorState(v.Mode.WALKING, True, False, 12.5, 1, ""),
+    t.EXECUTOR_STATE: v.ExecutorState(v.Mode.WALKING, True, False, 12.5, 1, "", place=PLACE),
     t.PLANNER_STATE: v.PlannerState(True, False, 3),
     t.PLAN_REQUEST: v.PlanRequest(7, XYZ, MATRIX, np.zeros(0), 0.3, True, 0.012),
     t.PLAN: v.Plan(7, 9, MATRIX),

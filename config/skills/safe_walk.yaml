@@ -6,7 +6,7 @@ safe-walk:
   acting:
     step_s: 0.04
     filter_hz: 5        # each action passes a low-pass filter
-    noise_memory_s: 0.1
+    noise_memory_s: 0.05
     limits:             # on any command
       forward_m_s: 0.6
       backward_m_s: 0.6
@@ -17,6 +17,7 @@ safe-walk:
   practice:
     trial_s: 3
     schedule: true      # false: the tasks take turns, wherever the robot is
+    escort: true        # a scripted trot brings back a robot that has strayed toward a side
     relabel: 0.7        # the share of replayed steps that get another command
     mirror: true        # each step also teaches what its mirror image would have done
     publish_steps: 10   # between new weights for the actor
@@ -26,19 +27,22 @@ safe-walk:
     pitch_rad: 0.2
 
   gait:                 # lengths are shares of the leg's length
-    frequency_hz: 3
-    lift: 0.2
-    duty: 0.45
-    lateness: 0.3
-    stance: [-0.1, 0, -0.68]
+    frequency_hz: 3.3
+    lift: 0.23
+    duty: 0.68
+    lateness: 0
+    stance: [-0.12, 0, -0.68]
     reach:
-      frequency_hz: 0.6
-      stride: [0.55, 0.25, 0.45]
-      lift: 0.08
-      height: 0.05
+      frequency_hz: 0.4
+      stride: [0.6, 0.22, 0.55]
+      lift: 0.05
+      height: 0.04
       foot: [0.3, 0.12, 0.06]
 
-  joint_reach_rad: [0.2, 0.45, 0.45]  # hip, thigh, calf
+  joint_reach_rad: [0.2, 0.4, 0.4]  # hip, thigh, calf
 
   sac:
     discount: 0.9
+    spread: 0.3
+    temperature: 0.3
+    caution: 6

@@ -20,6 +20,7 @@ BRAKING_M_S2 = 1.5
 AHEAD_S, CORRECTION_S, REACH_M = 0.06, 0.1, 0.16  # where a foot lands, for each m/s
 LEVELLING = 0.5  # the share of the trunk's tilt that a landing foot allows for
 STOPPED_M_S, MOST_STEPS = 0.15, 16
+BEHIND_M = 0.035  # a trot on the spot otherwise creeps backward, and never counts as stopped
 WIDER_M, LOWER_M = 0.03, 0.03  # than it stands, until it has slowed
 
 
@@ -53,6 +54,7 @@ class Halt:
             ahead_m = AHEAD_S * self._velocity_m_s + CORRECTION_S * excess_m_s
             landing_m[:, :2] += ahead_m.clip(-REACH_M, REACH_M)
             landing_m[:, :2] += LEVELLING * self._stance_m[:, 2:] * state.up[:2]
+            landing_m[:, 0] -= BEHIND_M
             landing_m[:, 1] += WIDER_M * LEFT
             landing_m[:, 2] += LOWER_M
         swing_m = self._from_m + share * (landing_m - self._from_m)

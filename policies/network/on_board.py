@@ -14,12 +14,14 @@ from foal.core.part import Inbox, Outbox, Topic
 from foal.core.protocols import RobotState, Targets
 from foal.core.values import STILL, Array, Arrays, Level, Status, Velocity
 from foal.policies.action_spaces import Legs
+from foal.policies.escort import Escort
 from foal.policies.mpc.observation import SIZE, observe
 from foal.policies.network.reins import Ramp, Reins
 from foal.policies.network.view import View
 from foal.policies.sac.actor import Actor
 
 ACTION_LIFE_S = 0.25  # of one that a client has sent
+NEXT_TRIAL_S = 0.12  # it halts if none follows: a policy that is learning is not trusted to brake
 
 
 class Limits(Config):
@@ -46,15 +48,23 @@ class OnBoard:
     """Acts while there is somewhere to go, and otherwise stands.
 
     In a trial, whichever came last decides: weights for the actor, or an action from a client.
+    A trial without exploration would teach nothing, so the escort walks it instead.
     """
 
     reads: Sequence[Topic[Any]] = (topics.WEIGHTS, topics.ACTION)
     writes: Sequence[Topic[Any]] = (topics.DIAGNOSTICS,)
 
     def __init__(
-        self, robot: Description, legs: Legs, config: ActingConfig, actor: Actor | None, seed: int
+        self,
+        robot: Description,
+        legs: Legs,
+        escort: Escort,
+        config: ActingConfig,
+        actor: Actor | None,
+        seed: int,
     ) -> None:
-        self._legs, self._view, self._config, self._actor = legs, View(legs), config, actor
+        self._own_legs, self._escort, self._view = legs, escort, View(legs)
+        self._config, self._actor = config, actor
         self._ramp = Ramp(config.limits.rows(), config.limits.acceleration, config.step_s)
         self._reins, self._rng = Reins(robot), np.random.default_rng(seed)
         self._memory = exp(-config.step_s / config.noise_memory_s) if config.noise_memory_s else 0.0
@@ -65,10 +75,14 @@ class OnBoard:
         self.exploration: float | None = None
         self.done, self.failure, self._finishing = True, "", False
         self._stamp_s = 0.0
-        self._rest()
+        self._rest(escort.legs)  # compile both now
+        self._rest(legs)
 
-    def _rest(self) -> None:
+    def _rest(self, legs: Legs) -> None:
+        self._legs = legs
         self._reins.drop()
+        self._escort.reset()
+        self._pupil, self._idle_s = False, 0.0  # whether a trial moved it last, and how long ago
         self._leading, self._phase = False, np.zeros(1)
         self._action = self._filtered = np.zeros((1, self._legs.actions))
         self._angles_rad = self._legs.angles_rad(self._phase, self._filtered)[0]
@@ -83,7 +97,7 @@ class OnBoard:
 
     def start(self, state: RobotState) -> None:
         self.done, self._finishing, self._stamp_s = False, False, state.stamp_s
-        self._rest()
+        self._rest(self._own_legs)
 
     def finish(self) -> None:
         self._finishing = True
@@ -96,7 +110,7 @@ class OnBoard:
         self._now_s = now_s
         try:
             if weights := inbox.latest(topics.WEIGHTS):
-                self._actor = Actor(weights.arrays, self._view.size, self._legs.actions)
+                self._actor = Actor(weights.arrays, self._view.size, self._own_legs.actions)
                 self._told = None
             if action := inbox.latest(topics.ACTION):
                 self._hear(action.values)
@@ -105,14 +119,18 @@ class OnBoard:
 
     def step(self, state: RobotState, command: Velocity, now_s: float) -> Targets:
         dt_s, self._stamp_s = min(max(now_s - self._stamp_s, 0.0), self._config.step_s), now_s
-        trying = self.exploration is not None
+        in_trial, escorted = self.exploration is not None, self.exploration == 0
         unheard = self._obeying and self._now_s - self._told_s > ACTION_LIFE_S
-        wanted = (trying or command != STILL) and not (self._finishing or unheard)
+        wanted = (in_trial or command != STILL) and not (self._finishing or unheard)
         if wanted and not self.moving:
-            self._rest()
+            self._rest(self._escort.legs if escorted else self._own_legs)
             self._ramp.start(state)
             self._leading = True
-        self._leading &= not unheard
+        self._idle_s = 0.0 if wanted else self._idle_s + dt_s
+        self._pupil = bool(self.exploration) or (self._pupil and not wanted)
+        unfit = wanted and escorted != self._escorting
+        if unheard or unfit or (self._pupil and self._idle_s > NEXT_TRIAL_S):
+            self._leading = False
         if self._leading:
             self._watch(state, command if wanted else STILL, wanted, dt_s)
         policy = self._targets(dt_s) if self._leading or self._reins.share else None
@@ -121,14 +139,18 @@ class OnBoard:
         return targets
 
     @property
+    def _escorting(self) -> bool:
+        return self._legs is self._escort.legs
+
+    @property
     def _obeying(self) -> bool:
-        return self.exploration is not None and self._told is not None
+        return bool(self.exploration) and self._told is not None
 
     def _hear(self, action: Array) -> None:
-        if action.shape != (self._legs.actions,) or not np.isfinite(action).all():
-            raise ValueError(f"an action must be {self._legs.actions} finite numbers")
+        if action.shape != (actions := self._own_legs.actions,) or not np.isfinite(action).all():
+            raise ValueError(f"an action must be {actions} finite numbers")
         self._told, self._told_s = action.clip(-1, 1)[None], self._now_s
-        if self._obeying:
+        if self._obeying and not self._escorting:
             self._action = self._told
 
     def _watch(self, state: RobotState, command: Velocity, wanted: bool, dt_s: float) -> None:
@@ -150,13 +172,16 @@ class OnBoard:
             self._seen, self._ticks = np.zeros((1, SIZE)), 0
 
     def _act(self, motion: Array) -> None:
+        if self._escorting:
+            self._action = self._escort(motion, self._ramp.command)
+            return
         observation = self._view(motion, self._filtered, self._phase, self._ramp.command[None])
         if self.exploration:
             fresh = self._rng.standard_normal(self._legs.actions)
             self._noise = self._memory * self._noise + sqrt(1 - self._memory**2) * fresh
         if self._actor and not self._obeying:
             self._action = self._actor(observation, (self.exploration or 0.0) * self._noise)
-        if self.exploration is not None and self._reins.share == 1:
+        if self.exploration and self._reins.share == 1:
             self._rows.append({"observation": observation[0], "action": self._action[0]})
 
     def _targets(self, dt_s: float) -> Targets:

@@ -23,7 +23,8 @@ class _Draw(NamedTuple):
 
     action: Tensor
     log_p: Tensor
-    offset: Tensor  # from the mean, before tanh
+    raw: Tensor  # the action before tanh
+    offset: Tensor  # from the mean
     slope: Tensor  # of tanh
     free: Tensor  # whether the spread is within its limits
 
@@ -77,7 +78,8 @@ class Sac:
             for name in COLUMNS
         )
         self._improve_critics(observation, action, self._backup(*outcome))
-        if self.updates % self._config.actor_every == 0:
+        warm = self.updates > self._config.warm_up_updates
+        if warm and self.updates % self._config.actor_every == 0:
             self._improve_actor(observation)
 
     def actor_arrays(self) -> Arrays:
@@ -112,11 +114,11 @@ class Sac:
         log_spread = wanted.clamp(*LOG_SPREAD)
         noise = torch.empty_like(log_spread).normal_(generator=self._random)
         offset = log_spread.exp().mul_(noise)
-        action = (mean + offset).tanh_()
+        action = (raw := mean + offset).tanh()
         slope = 1 - action * action
         surprise = (slope + LEAST_SLOPE).log_().add_(log_spread).addcmul_(noise, noise, value=0.5)
         log_p = -0.5 * log(2 * pi) * self._actions - surprise.sum(1)
-        return _Draw(action, log_p, offset, slope, log_spread == wanted)
+        return _Draw(action, log_p, raw, offset, slope, log_spread == wanted)
 
     def _backup(self, reward: Tensor, margin: Tensor, following: Tensor, ended: Tensor) -> Tensor:
         """[N, 2]: what each head should have said."""
@@ -137,9 +139,10 @@ class Sac:
         self._targets.values.lerp_(self._critics.values, self._config.target_rate)
 
     def _improve_actor(self, observation: Tensor) -> None:
-        """Descend the mean of (temperature log_p - value - multiplier safety) / (1 + multiplier).
+        """Descend the mean of (temperature cost - value - multiplier safety) / (1 + multiplier).
 
-        `by_x` is that loss's gradient in x.
+        The cost is log_p + caution raw². While the temperature is high, that keeps the actor from
+        chasing the errors of young critics. `by_x` is the loss's gradient in x.
         """
         draw, share = self._draw(observation), 1 / (len(observation) * (1 + self.multiplier))
         heads = self._critics(torch.cat([observation, draw.action], 1))
@@ -148,7 +151,7 @@ class Sac:
         by_log_p = self.temperature * share
         by_action = self._critics.input_gradient(by_heads, last=self._actions)
         by_action.addcdiv_(draw.action, draw.slope + LEAST_SLOPE, value=2 * by_log_p)
-        by_mean = by_action * draw.slope
+        by_mean = (by_action * draw.slope).add_(draw.raw, alpha=2 * by_log_p * self._config.caution)
         by_log_spread = (by_mean * draw.offset - by_log_p) * draw.free
         self._actor.backward(torch.cat([by_mean, by_log_spread], 1)[None])
         self._adams["actor"].step(self._actor.gradient)

@@ -27,9 +27,11 @@ class SacConfig(Config):
     dropout: float = Field(0.01, ge=0, le=0.5)
     temperature: PositiveFloat = 0.1  # at first
     entropy: float = Field(-0.5, ge=-10, le=0.6)  # the target, for each action
+    caution: NonNegativeFloat = 0.0  # pulls actions toward zero, in step with the temperature
     spread: float = Field(0.5, gt=0, le=2)  # of the untrained actor's noise
     actor_every: int = Field(2, ge=1, le=100)  # updates of the critics, for each of the actor
     updates_per_step: int = Field(4, ge=1, le=100)
     first_steps: int = Field(100, ge=1)  # that are gathered before the first update
+    warm_up_updates: int = Field(0, ge=0)  # of the critics alone, before the actor follows them
     memory_steps: int = Field(200_000, ge=100, le=10_000_000)
     safety: SafetyConfig = SafetyConfig()

@@ -39,7 +39,10 @@ class Trainer:
         self._env, self._config, self._relabel = env, config, relabel
         self._box = cast(Box, env.action_space)
         self._sizes = cast(Box, env.observation_space).shape[0], self._box.shape[0]
-        self.agent, self.replay = Sac(*self._sizes, config, seed, device), Replay(config.memory_steps)
+        self.agent, self.replay = (
+            Sac(*self._sizes, config, seed, device),
+            Replay(config.memory_steps),
+        )
         self._rng = np.random.default_rng(seed)
 
     def act(self, observation: Array, explore: bool = False) -> Array:

@@ -79,6 +79,7 @@ class Bench:
     """The same trial on the bare simulator, with exact sensors and no delay: many times quicker."""
 
     def __init__(self, robot: Description, config: SimConfig, network: Network) -> None:
+        self._config = config
         self._robot, self._network, self._world = robot, network, World(robot, config)
         self._motors = np.zeros((4, len(robot.joints)))
         self._motors[KP:] = [[robot.gains["stand"].kp], [robot.gains["stand"].kd]]
@@ -101,7 +102,7 @@ class Bench:
                     self._motors[POSITION], steps = self._targets(policy, command), steps + 1
                     states.append(world.truth(world.data.time))
                 world.step(self._motors)
-            return None if fell(states, self._robot) else states
+            return None if fell(states, self._robot, self._config) else states
 
         try:
             return _judge(drive, spec)

@@ -15,6 +15,7 @@ from foal.core.run import Run, read_arrays, weights_path
 from foal.nodes.setup import Setup
 from foal.nodes.skill import Context
 from foal.policies.action_spaces import JointTargets, Legs, SteppingPrior
+from foal.policies.escort import Escort
 from foal.policies.gait import Gait, GaitConfig
 from foal.policies.network.on_board import OnBoard
 from foal.policies.network.view import View
@@ -45,12 +46,12 @@ class SafeWalk:
     def __init__(self, setup: Setup) -> None:
         self._setup, robot = setup, setup.robot
         self.config = config = SafeWalkConfig.model_validate(setup.skill_config)
+        self._gait = GaitConfig(step_s=config.acting.step_s, **dict(config.gait))
         self._legs: Legs
         if config.action_space == "joints":
             self._legs = JointTargets(robot, config.joint_reach_rad)
         else:
-            gait = GaitConfig(step_s=config.acting.step_s, **dict(config.gait))
-            self._legs = SteppingPrior(Gait(robot.geometry, gait, config.action_space))
+            self._legs = SteppingPrior(Gait(robot.geometry, self._gait, config.action_space))
 
     @staticmethod
     def defaults(overrides: Sequence[Layer]) -> list[Layer]:
@@ -72,7 +73,8 @@ class SafeWalk:
     def controller(self) -> OnBoard:
         setup = self._setup
         actor = self._actor(setup.weights) if setup.weights else None
-        return OnBoard(setup.robot, self._legs, self.config.acting, actor, setup.seed)
+        escort = Escort(Gait(setup.robot.geometry, self._gait, "stride"))
+        return OnBoard(setup.robot, self._legs, escort, self.config.acting, actor, setup.seed)
 
     def part(self, name: str) -> Part:
         raise LookupError(f"{NAME} has no node of its own")
@@ -87,7 +89,9 @@ class SafeWalk:
 
     def evaluate(self, run: Run, map: Map) -> dict[str, float]:
         commands = self.config.acting.limits.rows()
-        scores = evaluate.directions(self._setup, map) | tracking(self._setup, map, commands=commands)
+        scores = evaluate.directions(self._setup, map) | tracking(
+            self._setup, map, commands=commands
+        )
         return scores | self.summary(run)
 
     @staticmethod

@@ -17,8 +17,7 @@ from foal.skills.safe_walk.task import TASKS, Directions
 
 JUDGED_TRIALS = 12
 CLEARLY_WORSE = 1.5  # times the least recent miss so far. Any less could be chance
-import os
-AVERAGED = float(os.environ.get("AVG", 0.9))
+AVERAGED = 0.9  # the share of the running mean that each new actor leaves
 
 
 class SafeLesson(Lesson):
@@ -87,8 +86,12 @@ class SafeLesson(Lesson):
             "multiplier": agent.multiplier,
             "temperature": agent.temperature,
             "updates": agent.updates,
+            "escorts": self._task.escorts,  # since the previous episode
         }
-        self._run.add_episode(episode, metrics | ({"x_m": place.x_m, "y_m": place.y_m} if place else {}))
+        self._task.escorts = 0
+        self._run.add_episode(
+            episode, metrics | ({"x_m": place.x_m, "y_m": place.y_m} if place else {})
+        )
         self._run.save_weights("last", arrays := agent.to_arrays())
         if self._judge(miss):
             self._run.save_weights("best", arrays | self._steady)

@@ -15,7 +15,10 @@ def panels(run: Run) -> dict[str, Figure]:
     if not (lines := [line for line in run.metrics() if "episode" in line]):
         return {}
     trials = {n: np.array([x.get(n, np.nan) for x in lines]) for n in (*NAMES, "x_m", "y_m")}
-    trials["minutes"], trials["fell"] = trials["robot_seconds"] / 60, np.diff(trials["falls"], prepend=0)
+    trials["minutes"], trials["fell"] = (
+        trials["robot_seconds"] / 60,
+        np.diff(trials["falls"], prepend=0),
+    )
     figures = {"Learning curve": _curve(trials), "Safety": _safety(trials)}
     if area_m := run.manifest.config["consent"]["area_m"]:
         figures["Where each trial ended"] = _pen(trials, *area_m)

@@ -15,6 +15,7 @@ Reach = Annotated[float, Field(gt=0, le=1)]
 class PracticeConfig(Config):
     trial_s: float = Field(ge=1, le=60)
     schedule: bool
+    escort: bool
     relabel: float = Field(ge=0, le=1)
     mirror: bool
     publish_steps: int = Field(ge=1, le=10_000)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from foal.core.protocols import Exercise
 from foal.core.values import Array, Arrays, Place, Velocity
-from foal.policies import scheduler
+from foal.policies import escort, scheduler
 from foal.policies.action_spaces import Legs
 from foal.policies.mpc.observation import COMMANDED
 from foal.policies.network.view import View
@@ -15,21 +16,24 @@ TASKS = {"forward": (1, 0, 0), "backward": (-1, 0, 0), "left": (0, 0, 1), "right
 DIRECTIONS = np.array(list(TASKS.values()), float)
 PACE = 0.5, 1.0
 STRAY = np.array([0.25, 0.6, 0.3])  # how far a command may be from its task's own line
-MISS_M_S, MISS_RAD_S = 0.5, 1.0  # errors that cost alike
-FALLEN_RAD = 0.8
-import os
-X = lambda k, d: float(os.environ.get(k, d))
-ALIVE, SOFT, HIND = X("ALIVE", 0.3), X("SOFT", 0.2), X("HIND", 0)
+ANYWHERE = 0.3  # the share of relabelled commands that belong to no task
+FALLEN_RAD = np.array(0.8)
+
+# By field: the error that counts as 1, and what it costs.
+TRACKED = {"forward_m_s": (0.5, 1.0), "left_m_s": (0.5, 0.2), "yaw_rad_s": (1.0, 0.6)}
+UNITS = np.array([unit for unit, _ in TRACKED.values()])
+ROUNDING, UPRIGHT = 0.2, 0.3
 
 
 def track_command(steps: Fields) -> Array:
-    """Never negative, or else a fall would be a way out."""
-    forward = (steps.forward_m_s - steps.command_forward_m_s) / MISS_M_S
-    left = (steps.left_m_s - steps.command_left_m_s) / MISS_M_S
-    yaw = (steps.yaw_rad_s - steps.command_yaw_rad_s) / MISS_RAD_S
-    f = lambda e: np.sqrt(SOFT**2 + e**2) - SOFT
-    cf, cl, cy = steps.command_forward_m_s / MISS_M_S, steps.command_left_m_s / MISS_M_S, steps.command_yaw_rad_s / MISS_RAD_S
-    reward: Array = ALIVE + f(cf) - f(forward) + X("WL", 0.2) * (f(cl) - f(left)) + X("WY", 0.4) * (f(cy) - f(yaw))
+    """How much nearer the command it is than by standing still, and a little for not falling.
+
+    Standing earns next to nothing, since a large constant would drown the critics' gradients.
+    """
+    reward: Array = np.array(UPRIGHT)
+    for name, (unit, cost) in TRACKED.items():
+        command, made = steps[f"command_{name}"] / unit, steps[name] / unit
+        reward = reward + cost * (np.hypot(ROUNDING, command) - np.hypot(ROUNDING, made - command))
     return reward
 
 
@@ -38,15 +42,20 @@ class Directions:
         self.reward, self.trial_s = track_command, config.practice.trial_s
         self._config, self._legs, self._view = config, legs, View(legs)
         self.observations, self.actions = self._view.size, legs.actions
-        self.fallen_margin = float(self._margin(np.array(FALLEN_RAD), np.array(FALLEN_RAD)))
+        self.fallen_margin = float(self._margin(FALLEN_RAD, FALLEN_RAD))
         self._limits = config.acting.limits.rows()
-        self._mirrors = self._view.mirror.astype(np.float32), legs.mirror.astype(np.float32)
-        self.chosen, self._practised = 0, np.zeros(len(TASKS))
+        self._mirrors = {
+            "observation": self._view.mirror.astype(np.float32),
+            "next_observation": self._view.mirror.astype(np.float32),
+            "action": legs.mirror.astype(np.float32),
+        }
+        self.chosen, self.escorts, self._practised = 0, 0, np.zeros(len(TASKS))
 
-    def trial(
-        self, robot_s: float, rng: np.random.Generator, place: Place | None
-    ) -> tuple[Velocity, float]:
+    def trial(self, robot_s: float, rng: np.random.Generator, place: Place | None) -> Exercise:
         """Of the least practised task, unless another heads for the centre of the pen."""
+        if self._config.practice.escort and (way := scheduler.way_back(place, escort.SPEED_M_S)):
+            self.escorts += 1
+            return Exercise(*way, exploration=0.0)
         place = place if self._config.practice.schedule else None
         tasks = np.argsort(self._practised, kind="stable").repeat(2)
         commands = self._commands(tasks, rng)
@@ -56,13 +65,13 @@ class Directions:
         seconds = scheduler.trial_s(place, self.trial_s, candidates[best])
         self.chosen = int(tasks[best])
         self._practised[self.chosen] += seconds
-        return candidates[best], seconds
+        return Exercise(candidates[best], seconds, exploration=1.0)
 
     def achieved(self, observations: Array) -> tuple[Velocity, float]:
         """The mean velocity over these steps, and how far it missed their command."""
         made = self._view.motion(observations)[:, COMMANDED].mean(axis=0)
         error = made - self._view.command(observations).mean(axis=0)
-        return Velocity(*made.tolist()), float(np.linalg.norm(error / (MISS_M_S, MISS_M_S, MISS_RAD_S)))
+        return Velocity(*made.tolist()), float(np.linalg.norm(error / UNITS))
 
     def fields(self, observations: Array) -> Fields:
         command = self._view.command(observations)
@@ -81,7 +90,7 @@ class Directions:
         practice, count = self._config.practice, len(rows["reward"])
         before, after = rows["observation"], rows["next_observation"]
         commands = self._commands(rng.integers(len(TASKS), size=count), rng)
-        anywhere = rng.random(count) < 0.3
+        anywhere = rng.random(count) < ANYWHERE
         commands[anywhere] = rng.uniform(*self._limits, (anywhere.sum(), 3))
         own = rng.random(count) >= practice.relabel
         commands[own] = self._view.command(after[own])
@@ -89,9 +98,8 @@ class Directions:
         self._view.set_command(after, commands)
         rows["reward"] = (self.judge(after)[0] * (1 - rows["terminal"])).astype(np.float32)
         if practice.mirror:
-            observation, action = self._mirrors
-            for column, mirror in ((before, observation), (after, observation), (rows["action"], action)):
-                column[::2] = column[::2] @ mirror
+            for name, mirror in self._mirrors.items():
+                rows[name][::2] = rows[name][::2] @ mirror
         return rows
 
     def _commands(self, tasks: Array, rng: np.random.Generator) -> Array:
@@ -103,4 +111,4 @@ class Directions:
 
     def _margin(self, roll_rad: Array, pitch_rad: Array) -> Array:
         margins = self._config.margins
-        return np.minimum(X("CAP", 1), np.minimum(margins.roll_rad - abs(roll_rad), margins.pitch_rad - abs(pitch_rad)))
+        return np.minimum(margins.roll_rad - abs(roll_rad), margins.pitch_rad - abs(pitch_rad))

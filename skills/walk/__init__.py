@@ -15,6 +15,7 @@ from foal.policies.gait import Gait
 from foal.policies.mpc.planner import Mpc
 from foal.policies.mpc.playback import Playback
 from foal.policies.mpc.reference import Reference
+from foal.skills.lesson import totals
 from foal.skills.walk import evaluate
 from foal.skills.walk.problem import WalkProblem
 from foal.skills.walk.reward import follow_command, load_reward
@@ -73,11 +74,11 @@ class Walk:
         return Planner(Mpc(self.problem(), self.config.planner, setup.seed), weights)
 
     def learn(self, context: Context) -> None:
-        from foal.skills.walk.learn import Lesson  # imports torch
+        from foal.skills.walk.learn import WalkLesson  # imports torch
 
         problem = self.problem()
         task = Practice(self.config, problem.reward)
-        Lesson(self._setup, self.config, problem, task, context).give()
+        WalkLesson(self._setup, self.config, problem, task, context).give()
 
     def evaluate(self, run: Run, map: Map) -> dict[str, float]:
         scores = evaluate.top_speed(self._setup, map) | evaluate.tracking(self._setup, map)
@@ -85,12 +86,9 @@ class Walk:
 
     @staticmethod
     def summary(run: Run) -> dict[str, float]:
-        metrics = [{"robot_seconds": 0.0, "falls": 0}, *run.metrics()]
-        return {
-            "robot_seconds": metrics[-1]["robot_seconds"],
-            "falls": metrics[-1]["falls"],
-            "fastest_trial_m_s": max(line.get("speed_m_s", 0.0) for line in metrics),
-        }
+        lines = run.metrics()
+        fastest_m_s = max([0.0, *(line.get("speed_m_s", 0.0) for line in lines)])
+        return totals(lines) | {"fastest_trial_m_s": fastest_m_s}
 
     @staticmethod
     def panels(run: Run) -> "dict[str, Figure]":

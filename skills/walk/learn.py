@@ -9,16 +9,15 @@ import torch
 from foal.core.errors import FoalError
 from foal.core.protocols import Task
 from foal.core.run import Episode, read_arrays
-from foal.core.values import STILL, Arrays, Mode, Outcome, Velocity
+from foal.core.values import STILL, Arrays, Outcome, Velocity
 from foal.nodes.setup import Setup
 from foal.nodes.skill import Context
 from foal.policies.mpc import observation as seen
 from foal.policies.mpc.fit import Fitter
 from foal.policies.mpc.network import Network
-from foal.policies.scheduler import choose
+from foal.skills.lesson import Lesson
 from foal.skills.walk.problem import ACTION_LIMIT, PRACTISED_M_S, WalkProblem
 from foal.skills.walk.settings import WalkConfig
-from foal.skills.walk.task import alternatives
 
 ENDING_S = 4.1  # kept back from the budget, for slowing to a stand and lying down
 BRAKING_S = 1.3
@@ -31,13 +30,12 @@ def untrained(problem: WalkProblem, config: WalkConfig, seed: int) -> Network:
     return Network(problem.scales, seen.SIZE, config.network.hidden)
 
 
-class Lesson:
+class WalkLesson(Lesson):
     def __init__(
         self, setup: Setup, config: WalkConfig, problem: WalkProblem, task: Task, context: Context
     ) -> None:
-        self._config, self._problem, self._task, self._context = config, problem, task, context
-        self._robot, self._run = context.robot, context.run
-        self._unattended = setup.unattended
+        super().__init__(setup, context, config.robot_seconds - ENDING_S)
+        self._config, self._problem, self._task = config, problem, task
 
         inherited = read_arrays(setup.weights) if setup.weights else {}
         if (path := self._run.weights_path("best")).exists():
@@ -57,51 +55,21 @@ class Lesson:
         for episode in self._run.episodes():
             self._remember(episode)
 
-        metrics = self._run.metrics()
-        self._earlier_s = metrics[-1]["robot_seconds"] if metrics else 0.0
-        self._earlier_falls = int(metrics[-1]["falls"]) if metrics else 0
-        self._rng = np.random.default_rng([setup.seed, len(metrics)])
-        self._version, self._unfitted = len(metrics), bool(self._fitter.windows)
-
-    @property
-    def _spent_s(self) -> float:
-        return self._earlier_s + self._robot.moving_s
-
-    @property
-    def _falls(self) -> int:
-        return self._earlier_falls + self._robot.falls
-
-    @property
-    def _left_s(self) -> float:
-        return self._config.robot_seconds - ENDING_S - self._spent_s
+        self._rng = np.random.default_rng([setup.seed, len(self._lines)])
+        self._version, self._unfitted = len(self._lines), bool(self._fitter.windows)
 
     def give(self) -> None:
-        robot = self._robot
-        robot.wait_until_ready()
-        try:
+        with self._sitting():
             if self._left_s >= SHORTEST_TRIAL_S:
+                if self._has_model:
+                    self._publish(self._weights(self._best))
                 self._begin()
                 while self._left_s >= SHORTEST_TRIAL_S:
                     self._practise()
                 self._try(STILL, BRAKING_S, 0.0)  # it must stop anyway, so it learns from that too
-                robot.link.ask("lie_down")  # refused only if it is already down
+                self._robot.link.ask("lie_down")  # refused only if it is already down
             if self._unfitted:
                 self._fit()
-            robot.wait_until(lambda: robot.executor.mode is Mode.DAMPED, 10.0)
-        finally:
-            if robot.moving_s:
-                self._run.log({"robot_seconds": self._spent_s, "falls": self._falls})
-
-    def _begin(self) -> None:
-        if self._has_model:
-            self._publish(self._weights(self._best))
-        if self._context.restarted:
-            self._robot.ask("pause")
-            self._robot.wait_until(lambda: not self._robot.executor.takes_trials, 5.0)
-            return
-        if not (self._robot.executor.consent or self._unattended):
-            self._say("hold the dead-man: the robot then stands up, and learns while you hold it")
-        self._robot.start_walking()
 
     def _practise(self) -> None:
         robot, practice = self._robot, self._config.practice
@@ -114,13 +82,11 @@ class Lesson:
             robot.wait_for_trials()
             return
 
-        command, exploration = STILL, practice.first_exploration
+        command, seconds, exploration = STILL, self._task.trial_s, practice.first_exploration
         if self._has_model:
-            command = self._task.command(self._spent_s, self._rng)
-            exploration = practice.exploration
-            candidates = alternatives(command, self._config.limits)
-            command = candidates[choose(robot.executor.place, self._task.trial_s, candidates)]
-        self._try(command, min(self._task.trial_s, self._left_s), exploration)
+            place = robot.executor.place
+            command, seconds, exploration = self._task.trial(self._spent_s, self._rng, place)
+        self._try(command, min(seconds, self._left_s), exploration)
 
     def _try(self, command: Velocity, duration_s: float, exploration: float) -> None:
         self._robot.start_trial(command, duration_s, exploration)
@@ -134,9 +100,7 @@ class Lesson:
         known = self._fitter.windows
         self._remember(episode)
         steps = self._problem.fields(episode.columns["observation"], episode.columns["goal"])
-        metrics = {
-            "robot_seconds": self._spent_s,
-            "falls": self._falls,
+        metrics = self._totals | {
             "reward": float(np.mean(self._task.reward(steps))),
             "command_m_s": float(steps.command_forward_m_s[len(episode) // 2 :].mean()),
             "speed_m_s": float(steps.forward_m_s[len(episode) // 2 :].mean()),
@@ -186,7 +150,3 @@ class Lesson:
     def _publish(self, weights: Arrays) -> None:
         self._version += 1
         self._robot.send_weights(self._version, weights)
-
-    def _say(self, words: str) -> None:
-        share = min(1.0, self._spent_s / (self._config.robot_seconds - ENDING_S))
-        self._context.progress(share, f"{self._spent_s:4.1f} s, {self._falls} falls: {words}")

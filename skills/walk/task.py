@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from foal.core.protocols import Reward
-from foal.core.values import Velocity
+from foal.core.protocols import Exercise, Reward
+from foal.core.values import Place, Velocity
 from foal.policies.mpc.reference import LimitsConfig
+from foal.policies.scheduler import choose
 from foal.skills.walk.settings import WalkConfig
 
 # As shares of the limits. In turn, they try each direction both ways.
@@ -20,6 +21,11 @@ class Practice:
         self.reward, self.trial_s = reward, config.practice.trial_s
         self._practice, self._limits = config.practice, config.limits
         self._wandered = 0
+
+    def trial(self, robot_s: float, rng: np.random.Generator, place: Place | None) -> Exercise:
+        candidates = _alternatives(self.command(robot_s, rng), self._limits)
+        command = candidates[choose(place, self.trial_s, candidates)]
+        return Exercise(command, self.trial_s, self._practice.exploration)
 
     def command(self, robot_s: float, rng: np.random.Generator) -> Velocity:
         practice, limits = self._practice, self._limits
@@ -40,7 +46,7 @@ class Practice:
         return Velocity(float(forward), float(sideways_m_s), float(yaw_rad_s))
 
 
-def alternatives(wanted: Velocity, limits: LimitsConfig) -> list[Velocity]:
+def _alternatives(wanted: Velocity, limits: LimitsConfig) -> list[Velocity]:
     """For the scheduler: the wanted command, then ever less like it, then every way home."""
     forward_m_s, left_m_s, yaw_rad_s = wanted
     stroll_m_s, turn_rad_s = min(STROLL_M_S, limits.forward_m_s), 0.8 * limits.yaw_rad_s
