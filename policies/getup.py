@@ -22,7 +22,7 @@ PATIENCE_S = 3.0  # for it to come to rest
 STAND_S = 0.6
 SLACK_NM, UNMOVED_RAD = 3.0, 0.2  # a push that needs and does no more has touched nothing
 OFF_THE_GROUND = "it is off the ground"
-LOADED = 0.35  # of its weight, on its feet
+LOADED, SIDE_LOADED = 0.35, 0.1  # of the usual load: on all its feet, and on those of each side
 
 # Tilts.
 STEADY_RAD = 0.3
@@ -183,5 +183,7 @@ class GetUp(Legwork):
     def _loaded(self, state: RobotState, drag_nm_s: float = 0.0) -> bool:
         """By how far the knees give, since foot sensors wear out. Moving ones lag by their drag."""
         drag_nm = drag_nm_s * max(state.joint_velocity_rad_s[2::3].mean(), 0.0)
-        sag_rad = (self._stand - state.joint_position_rad)[2::3].mean()
-        return bool(self._gains["stand"].kp * sag_rad - drag_nm > LOADED * self._knee_nm)
+        sag_rad = (self._stand - state.joint_position_rad)[2::3].reshape(2, 2).mean(axis=0)
+        left, right = (self._gains["stand"].kp * sag_rad - drag_nm) / self._knee_nm
+        on_both = state.tilt_rad < STEADY_RAD or min(left, right) > SIDE_LOADED
+        return bool((left + right) / 2 > LOADED and on_both)

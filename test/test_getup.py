@@ -141,3 +141,13 @@ def test_it_gives_up_in_the_middle_of_a_try_when_its_time_is_up(go2, monkeypatch
     targets = play(go2, getter := GetUp(go2), lambda *_: {"tilt_rad": BACK})
     assert (len(targets), getter.tries) == (27, 1)
     assert "still down" in getter.failure
+
+
+@pytest.mark.parametrize(("right_sag_rad", "stood"), [(0.0, False), (0.03, True)])
+def test_a_robot_that_balances_on_one_side_does_not_stand(go2, right_sag_rad, stood):
+    def sense(_, position_rad):
+        sag_rad = np.tile([0, 0, 0.15, 0, 0, right_sag_rad], 2)
+        return {"tilt_rad": 0.45, "joint_position_rad": position_rad - sag_rad}
+
+    play(go2, getter := GetUp(go2), sense)
+    assert (getter.done, not getter.failure) == (True, stood)
