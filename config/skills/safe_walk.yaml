@@ -39,10 +39,10 @@ safe-walk:
       height: 0.04
       foot: [0.3, 0.12, 0.06]
 
-  joint_reach_rad: [0.2, 0.4, 0.4]  # hip, thigh, calf
+  joint_reach_rad: [0.15, 0.35, 0.35]  # hip, thigh, calf
 
   sac:
     discount: 0.9
     spread: 0.3
-    temperature: 0.3
-    caution: 6
+    temperature: 0.12
+    caution: 5

@@ -19,8 +19,10 @@ from foal.policies.mpc.observation import SIZE, observe
 from foal.policies.network.reins import Ramp, Reins
 from foal.policies.network.view import View
 from foal.policies.sac.actor import Actor
+from foal.policies.trim import Trim
 
 ACTION_LIFE_S = 0.25  # of one that a client has sent
+MOST_TRIM = 0.3  # of the limits
 NEXT_TRIAL_S = 0.12  # it halts if none follows: a policy that is learning is not trusted to brake
 
 
@@ -66,6 +68,7 @@ class OnBoard:
         self._own_legs, self._escort, self._view = legs, escort, View(legs)
         self._config, self._actor = config, actor
         self._ramp = Ramp(config.limits.rows(), config.limits.acceleration, config.step_s)
+        self._trim = Trim(config.step_s, MOST_TRIM * np.abs(config.limits.rows()).min(axis=0))
         self._reins, self._rng = Reins(robot), np.random.default_rng(seed)
         self._memory = exp(-config.step_s / config.noise_memory_s) if config.noise_memory_s else 0.0
         self._noise = self._rng.standard_normal(legs.actions)
@@ -81,7 +84,8 @@ class OnBoard:
     def _rest(self, legs: Legs) -> None:
         self._legs = legs
         self._reins.drop()
-        self._escort.reset()
+        self._trim.reset()
+        self._escort.trim.reset()
         self._pupil, self._idle_s = False, 0.0  # whether a trial moved it last, and how long ago
         self._leading, self._phase = False, np.zeros(1)
         self._action = self._filtered = np.zeros((1, self._legs.actions))
@@ -175,7 +179,12 @@ class OnBoard:
         if self._escorting:
             self._action = self._escort(motion, self._ramp.command)
             return
-        observation = self._view(motion, self._filtered, self._phase, self._ramp.command[None])
+        command = self._ramp.command
+        if self._pupil or not command.any():
+            self._trim.reset()
+        else:
+            command = self._trim(motion, command)
+        observation = self._view(motion, self._filtered, self._phase, command[None])
         if self.exploration:
             fresh = self._rng.standard_normal(self._legs.actions)
             self._noise = self._memory * self._noise + sqrt(1 - self._memory**2) * fresh

@@ -123,13 +123,14 @@ class Sac:
     def _backup(self, reward: Tensor, margin: Tensor, following: Tensor, ended: Tensor) -> Tensor:
         """[N, 2]: what each head should have said."""
         discount, draw = self._config.discount, self._draw(following)
+        if (safety_discount := self._config.safety.discount) is None:
+            safety_discount = discount
         values, safeties = self._targets(torch.cat([following, draw.action], 1)).unbind(2)
         value = values.amin(0).sub_(draw.log_p, alpha=self.temperature)
         # A fall is absorbing: it earns nothing more, and keeps its margin for ever.
         value = value * (1 - ended)
-        safety = safeties.mean(0).lerp_(margin / (1 - discount), ended)
-        now, later = torch.stack([reward, margin], 1), torch.stack([value, safety], 1)
-        return now.add_(later, alpha=discount)
+        safety = safeties.mean(0).lerp_(margin / (1 - safety_discount), ended)
+        return torch.stack([reward + discount * value, margin + safety_discount * safety], 1)
 
     def _improve_critics(self, observation: Tensor, action: Tensor, backup: Tensor) -> None:
         """Descend the mean squared error."""

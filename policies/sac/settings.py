@@ -15,6 +15,7 @@ class SafetyConfig(Config):
     enabled: bool = True
     multiplier: NonNegativeFloat = 1.0  # at first
     rate: NonNegativeFloat = 0.01  # of its dual step, for each step of the robot
+    discount: float | None = Field(None, ge=0, lt=1)  # by default, that of rewards
     most: NonNegativeFloat = 10.0
 
 

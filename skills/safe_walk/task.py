@@ -7,6 +7,7 @@ from foal.core.values import Array, Arrays, Place, Velocity
 from foal.policies import escort, scheduler
 from foal.policies.action_spaces import Legs
 from foal.policies.mpc.observation import COMMANDED
+from foal.policies.network.on_board import MOST_TRIM
 from foal.policies.network.view import View
 from foal.skills.safe_walk.settings import SafeWalkConfig
 from foal.skills.walk.reward import Fields
@@ -91,7 +92,7 @@ class Directions:
         before, after = rows["observation"], rows["next_observation"]
         commands = self._commands(rng.integers(len(TASKS), size=count), rng)
         anywhere = rng.random(count) < ANYWHERE
-        commands[anywhere] = rng.uniform(*self._limits, (anywhere.sum(), 3))
+        commands[anywhere] = rng.uniform(*self._limits * (1 + MOST_TRIM), (anywhere.sum(), 3))
         own = rng.random(count) >= practice.relabel
         commands[own] = self._view.command(after[own])
         self._view.set_command(before, commands)
@@ -110,5 +111,10 @@ class Directions:
         return commands
 
     def _margin(self, roll_rad: Array, pitch_rad: Array) -> Array:
+        """Near a limit this is the angle that is left. Beyond, it falls ever faster, as risk does."""
         margins = self._config.margins
-        return np.minimum(margins.roll_rad - abs(roll_rad), margins.pitch_rad - abs(pitch_rad))
+        roll, pitch = (
+            (limit_rad**2 - angle_rad**2) / (2 * limit_rad)
+            for limit_rad, angle_rad in ((margins.roll_rad, roll_rad), (margins.pitch_rad, pitch_rad))
+        )
+        return np.minimum(roll, pitch)
