@@ -36,8 +36,12 @@ class Support:
 
     @property
     def carried(self) -> bool:
-        """Sooner than `lifted`, but less sure."""
-        return bool(self._shares[1] > CARRIED and self._rise_m > RAISED_M)
+        """Sooner than `lifted`, but less sure: a robot that leans on its knees feels the same."""
+        return bool(self._shares[1] > CARRIED)
+
+    @property
+    def raised(self) -> bool:
+        return bool(self._rise_m > RAISED_M)
 
     def hear(self, state: RobotState, torque_nm: Array, acceleration_m_s2: Array) -> None:
         feet_m, up = state.foot_position_m, state.up

@@ -192,7 +192,8 @@ class Executor:
 
     def _fall(self) -> None:
         self._falls += 1
-        if self._mode in ON_ITS_LEGS and self._senses.support.carried:
+        support, within_reach = self._senses.support, self._consent.real and not self._alone
+        if self._mode in ON_ITS_LEGS and support.carried and (support.raised or within_reach):
             self._lifted()
         elif self._trials.to_blame and self._alone and not self._alone.halted:
             self._trials.end(Outcome.FELL, self._outbox)

@@ -7,7 +7,8 @@ from foal.core.values import DriverState, Mode
 from foal.nodes.pen import Pen
 
 LEARNER_SILENCE_S = 5.0  # a learner that is busy speaks sooner
-SETTLED_S, CARRIED_M = 2.0, 0.3
+LULL_S = 5.0  # a robot that has been still for longer looks finished, so it warns again
+SETTLED_S, CARRIED_M, PLACED_M = 2.0, 0.3, 0.15
 IN_OTHER_HANDS = (Mode.ESTOPPED, Mode.FAULTED, Mode.MOVING)
 
 
@@ -22,6 +23,10 @@ class Situation(NamedTuple):
     held: bool  # a pad's dead-man
     driven: bool  # by a stick, or by cmd_vel
 
+    @property
+    def down(self) -> bool:
+        return self.mode is Mode.DAMPED and self.driver.mode is Mode.DAMPED
+
 
 class Unattended:
     """It is `cleared` to move by itself, or waits for something, or is halted until `resume`."""
@@ -32,7 +37,7 @@ class Unattended:
         self.cleared = self.fallen = self.cooling = False
         self._begun = restarted
         self._halted = "the executor was restarted" if restarted else ""
-        self._waits_for, self._warned_s = "", inf
+        self._waits_for, self._warned_s, self._active_s = "", inf, -inf
         self._learner, self._learner_s, self._held = "", -inf, False
         self._safe_since_s: float | None = None
         self._down_s, self._lay_at = inf, (0j, 0.0)
@@ -71,13 +76,14 @@ class Unattended:
 
     def step(self, now: Situation, now_s: float) -> bool:
         """True in the one tick in which a warning has run out."""
-        for why in filter(None, (self._meddling(now, now_s), self._trouble(now))):
+        for why in filter(None, (self._meddling(now), self._handling(now, now_s), self._trouble(now))):
             self.halt(why)
         resting = self.cooling and not (self.cleared and now.mode is Mode.WALKING)
         self.cooling = (now.driver.cooling or resting) and not self._halted
         self.fallen &= now.mode is Mode.DAMPED
         self._waits_for = self._pen.blind or now.driver.obstacle or now.lacks
-        if self._waits_for or self._halted:
+        self._active_s = self._active_s if self.cleared and not now.moving else now_s
+        if self._waits_for or self._halted or now_s - self._active_s > LULL_S:
             self.interrupt()
         elif not self.cleared:
             self._waits_for = self._unready(now, now_s)
@@ -103,19 +109,28 @@ class Unattended:
         astray = "" if now.moving else self._pen.astray  # it may yet tumble or stumble back in
         return now.fault or astray or (lacks if self._begun else "")
 
-    def _meddling(self, now: Situation, now_s: float) -> str:
-        """Signs of a person, or of a restart."""
+    def _meddling(self, now: Situation) -> str:
+        """Signs of a person at the controls, or of a restart."""
         pressed, self._held = now.held and not self._held, now.held
-        down = now.mode is Mode.DAMPED and now.driver.mode is Mode.DAMPED
-        safe_s, self._safe_since_s = self._safe_since_s, now.driver.safe_since_s if down else None
-        seen_s = inf if self._pen.blind else now_s
-        self._down_s = min(self._down_s, seen_s) if down and self._begun else inf
+        safe_s = self._safe_since_s
+        self._safe_since_s = now.driver.safe_since_s if now.down else None
         if pressed or now.driven:
             return "somebody took the controls"
-        if down and safe_s not in (None, self._safe_since_s):
+        if now.down and safe_s not in (None, self._safe_since_s):
             return "the driver was reset or restarted"
+        return ""
+
+    def _handling(self, now: Situation, now_s: float) -> str:
+        """Before its first start it may be carried to its place: the warning then begins anew."""
         at_m, height_m = self._locator.at_m, self._locator.height_m
-        if now_s - self._down_s < SETTLED_S:
+        seen_s = inf if self._pen.blind else now_s
+        self._down_s = min(self._down_s, seen_s) if now.down else inf
+        if now_s - self._down_s <= SETTLED_S * self._begun:  # one that fell may still be tumbling
             self._lay_at = at_m, height_m
         moved_m = hypot(abs(at_m - self._lay_at[0]), height_m - self._lay_at[1])
-        return "it was moved as it lay" if moved_m > CARRIED_M else ""
+        if self._begun:
+            return "it was moved as it lay" if moved_m > CARRIED_M else ""
+        if moved_m > PLACED_M:
+            self._down_s = inf
+            self.interrupt()
+        return ""

@@ -38,13 +38,18 @@ class SteppingPrior:
 
 
 class JointTargets:
-    """Each action moves one joint within a box about the standing pose. Nothing steps by itself."""
+    """Each action moves one joint within a box. Nothing steps by itself.
+
+    In the middle of the box it stands with its feet under its hips, so that it tips least easily.
+    """
 
     actions, stepping = 12, False
     mirror: Array = np.kron(np.eye(4)[[1, 0, 3, 2]], np.diag([-1.0, 1.0, 1.0]))
 
     def __init__(self, robot: Description, reach_rad: tuple[float, float, float]) -> None:
-        self._pose_rad, self._reach_rad = pose_rad(robot.poses.stand), np.tile(reach_rad, 4)
+        hip_rad, _, calf_rad = robot.poses.stand
+        self._pose_rad = pose_rad((hip_rad, -calf_rad / 2, calf_rad))
+        self._reach_rad = np.tile(reach_rad, 4)
         standing = self._pose_rad[None]
         self.stance_m: Array = foot_motion(robot.geometry.legs(), standing, standing)[0][0]
 

@@ -7,7 +7,7 @@ from foal.policies.action_spaces import SteppingPrior
 from foal.policies.gait import FORWARD, TURN, Gait
 from foal.policies.trim import Trim
 
-SPEED_M_S = 0.3
+ESCORT_M_S = 0.3
 MOST_TRIM = np.full(3, 0.5)
 
 

@@ -146,11 +146,18 @@ class Robot:
         """How many steps of the trial have arrived, and have not been taken."""
         return len(self._rows)
 
-    def next_step(self) -> Arrays | None:
+    def next_step(self, meanwhile: Callable[[], None] = lambda: None) -> Arrays | None:
         """None once the trial is over. `outcome` then says how."""
+
+        def news() -> bool:
+            if self._rows or self.outcome is not Outcome.RUNNING:
+                return True
+            meanwhile()
+            return False
+
         if not self._rows and self.outcome is Outcome.RUNNING:
             left_s = max(0.0, self._ends_s - self.link.now_s()) + LOST_TRIAL_S
-            if not self.wait_until(lambda: self.backlog > 0 or self.outcome > 0, left_s):
+            if not self.wait_until(news, left_s):
                 self.outcome = Outcome.INTERRUPTED
         return self._rows.popleft() if self._rows else None
 

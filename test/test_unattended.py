@@ -203,6 +203,22 @@ def test_before_its_first_start_it_may_be_carried_to_its_place(go2):
     desk.expect_warning_then("rising")
 
 
+def test_a_robot_that_is_moved_during_its_first_warning_warns_anew(go2):
+    desk = Alone(go2)
+    desk.tick()
+    desk.until(lambda: desk.warning)
+    desk.run(WARNING_S - 0.6)
+    desk.glide(0, 0, 0.6)
+    assert desk.until(lambda: desk.mode != Mode.DAMPED) > WARNING_S - 0.3
+
+
+def test_after_a_lull_it_warns_again(alone):
+    alone.until(lambda: not alone.skill.moving, 61)
+    assert alone.until(lambda: not alone.state.takes_trials) == pytest.approx(5, abs=0.1)
+    assert alone.until(lambda: alone.state.takes_trials) == pytest.approx(WARNING_S, abs=0.1)
+    assert any(alone.heard[topics.WARNING][-2:])
+
+
 def test_a_dead_man_that_is_held_from_the_start_halts_it(go2):
     desk = Alone(go2)
     desk.streams = [Steering(STILL, True)]

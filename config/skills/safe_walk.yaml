@@ -1,7 +1,7 @@
 # The defaults of `foal learn safe-walk`. docs/safe-walk.md explains them.
 safe-walk:
   action_space: stride  # or feet; or joints, which lays safe_walk_joints.yaml over this file
-  robot_minutes: 3      # all the time that it may take, get-ups included
+  robot_minutes: 3      # of moving, get-ups and escorts included. The last trial runs out
 
   acting:
     step_s: 0.04
@@ -39,10 +39,13 @@ safe-walk:
       height: 0.04
       foot: [0.3, 0.12, 0.06]
 
-  joint_reach_rad: [0.15, 0.35, 0.35]  # hip, thigh, calf
+  joint_reach_rad: [0.2, 0.4, 0.4]  # hip, thigh, calf
 
   sac:
     discount: 0.9
     spread: 0.3
     temperature: 0.12
     caution: 5
+    target_rate: 0.02
+    safety:
+      least: 1          # the reward knows nothing of falls, so the multiplier never lets go

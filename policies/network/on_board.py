@@ -1,7 +1,8 @@
 """Runs a small actor in the executor itself, so that no other node can make it late."""
 
 from collections.abc import Sequence
-from math import exp, inf, pi, sqrt
+from enum import Enum, auto
+from math import exp, inf, sqrt
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,8 @@ from foal.core.part import Inbox, Outbox, Topic
 from foal.core.protocols import RobotState, Targets
 from foal.core.values import STILL, Array, Arrays, Level, Status, Velocity
 from foal.policies.action_spaces import Legs
-from foal.policies.escort import Escort
-from foal.policies.mpc.observation import SIZE, observe
+from foal.policies.escort import ESCORT_M_S, Escort
+from foal.policies.network.pacer import Pacer
 from foal.policies.network.reins import Ramp, Reins
 from foal.policies.network.view import View
 from foal.policies.sac.actor import Actor
@@ -46,12 +47,20 @@ class ActingConfig(Config):
     limits: Limits
 
 
-class OnBoard:
-    """Acts while there is somewhere to go, and otherwise stands.
+class Role(Enum):
+    """Who chooses the actions."""
 
-    In a trial, whichever came last decides: weights for the actor, or an action from a client.
-    A trial without exploration would teach nothing, so the escort walks it instead.
-    """
+    DRIVEN = auto()  # the run's own actor, for a person
+    EXPLORING = auto()  # the learner's actor, with noise
+    OBEYING = auto()  # a client, one action at a time
+    ESCORTED = auto()  # the escort: in a trial without exploration, and for a person while learning
+
+
+PUPILS = Role.EXPLORING, Role.OBEYING
+
+
+class OnBoard:
+    """Acts while there is somewhere to go, and otherwise stands. It halts between two roles."""
 
     reads: Sequence[Topic[Any]] = (topics.WEIGHTS, topics.ACTION)
     writes: Sequence[Topic[Any]] = (topics.DIAGNOSTICS,)
@@ -65,32 +74,21 @@ class OnBoard:
         actor: Actor | None,
         seed: int,
     ) -> None:
-        self._own_legs, self._escort, self._view = legs, escort, View(legs)
-        self._config, self._actor = config, actor
+        self._legs, self._escort, self._view, self._config = legs, escort, View(legs), config
+        self._own_actor = self._actor = actor
         self._ramp = Ramp(config.limits.rows(), config.limits.acceleration, config.step_s)
         self._trim = Trim(config.step_s, MOST_TRIM * np.abs(config.limits.rows()).min(axis=0))
         self._reins, self._rng = Reins(robot), np.random.default_rng(seed)
         self._memory = exp(-config.step_s / config.noise_memory_s) if config.noise_memory_s else 0.0
         self._noise = self._rng.standard_normal(legs.actions)
-        self._told: Array | None = None
+        self._told: Array | None = None  # a client's action, unless weights have come since
         self._told_s = self._now_s = -inf
         self._rows: list[Arrays] = []
         self.exploration: float | None = None
         self.done, self.failure, self._finishing = True, "", False
-        self._stamp_s = 0.0
-        self._rest(escort.legs)  # compile both now
-        self._rest(legs)
-
-    def _rest(self, legs: Legs) -> None:
-        self._legs = legs
-        self._reins.drop()
-        self._trim.reset()
-        self._escort.trim.reset()
-        self._pupil, self._idle_s = False, 0.0  # whether a trial moved it last, and how long ago
-        self._leading, self._phase = False, np.zeros(1)
-        self._action = self._filtered = np.zeros((1, self._legs.actions))
-        self._angles_rad = self._legs.angles_rad(self._phase, self._filtered)[0]
-        self._seen, self._ticks, self._elapsed_s = np.zeros((1, SIZE)), 0, 0.0
+        self._leading, self._stamp_s, self._idle_s = False, 0.0, 0.0
+        for role in Role:  # compile now
+            self._prepare(role)
 
     @property
     def moving(self) -> bool:
@@ -100,8 +98,9 @@ class OnBoard:
         return ""
 
     def start(self, state: RobotState) -> None:
-        self.done, self._finishing, self._stamp_s = False, False, state.stamp_s
-        self._rest(self._own_legs)
+        self.done = self._finishing = self._leading = False
+        self._stamp_s = state.stamp_s
+        self._reins.drop()
 
     def finish(self) -> None:
         self._finishing = True
@@ -114,7 +113,7 @@ class OnBoard:
         self._now_s = now_s
         try:
             if weights := inbox.latest(topics.WEIGHTS):
-                self._actor = Actor(weights.arrays, self._view.size, self._own_legs.actions)
+                self._actor = Actor(weights.arrays, self._view.size, self._legs.actions)
                 self._told = None
             if action := inbox.latest(topics.ACTION):
                 self._hear(action.values)
@@ -123,81 +122,76 @@ class OnBoard:
 
     def step(self, state: RobotState, command: Velocity, now_s: float) -> Targets:
         dt_s, self._stamp_s = min(max(now_s - self._stamp_s, 0.0), self._config.step_s), now_s
-        in_trial, escorted = self.exploration is not None, self.exploration == 0
-        unheard = self._obeying and self._now_s - self._told_s > ACTION_LIFE_S
-        wanted = (in_trial or command != STILL) and not (self._finishing or unheard)
+        wanted = self._wanted(command)
         if wanted and not self.moving:
-            self._rest(self._escort.legs if escorted else self._own_legs)
+            self._prepare(wanted)
             self._ramp.start(state)
             self._leading = True
         self._idle_s = 0.0 if wanted else self._idle_s + dt_s
-        self._pupil = bool(self.exploration) or (self._pupil and not wanted)
-        unfit = wanted and escorted != self._escorting
-        if unheard or unfit or (self._pupil and self._idle_s > NEXT_TRIAL_S):
-            self._leading = False
-        if self._leading:
-            self._watch(state, command if wanted else STILL, wanted, dt_s)
-        policy = self._targets(dt_s) if self._leading or self._reins.share else None
+        self._leading &= self._may_go_on(wanted)
+        if self._leading and (motion := self._pacer.watch(state, dt_s)) is not None:
+            if self._role is Role.ESCORTED:
+                command = command.within(ESCORT_M_S)
+            braked = self._ramp.advance(command if wanted else STILL, state)
+            self._leading = bool(wanted) or not braked
+            self._act(motion)
+        policy = self._pacer.targets(dt_s) if self._leading or self._reins.share else None
         targets = self._reins.step(state, policy, self._leading, dt_s)
         self.done = self._finishing and not self.moving
         return targets
 
     @property
-    def _escorting(self) -> bool:
-        return self._legs is self._escort.legs
-
-    @property
-    def _obeying(self) -> bool:
-        return bool(self.exploration) and self._told is not None
+    def _unheard(self) -> bool:
+        return self._now_s - self._told_s > ACTION_LIFE_S
 
     def _hear(self, action: Array) -> None:
-        if action.shape != (actions := self._own_legs.actions,) or not np.isfinite(action).all():
-            raise ValueError(f"an action must be {actions} finite numbers")
+        if action.shape != (self._legs.actions,) or not np.isfinite(action).all():
+            raise ValueError(f"an action must be {self._legs.actions} finite numbers")
         self._told, self._told_s = action.clip(-1, 1)[None], self._now_s
-        if self._obeying and not self._escorting:
-            self._action = self._told
+        if self._role is Role.OBEYING:
+            self._pacer.action = self._told
 
-    def _watch(self, state: RobotState, command: Velocity, wanted: bool, dt_s: float) -> None:
-        """A step sees the mean of its ticks, so its velocity is the way that it made."""
-        self._seen += observe(
-            state.roll_pitch_yaw_rad[None],
-            state.angular_velocity_rad_s[None],
-            state.velocity_m_s[None],
-            state.foot_position_m[None],
-            state.foot_velocity_m_s[None],
-            self._legs.stance_m,
-        )
-        self._ticks += 1
-        self._elapsed_s += dt_s
-        if self._elapsed_s > self._config.step_s - 1e-4:
-            self._elapsed_s -= self._config.step_s
-            self._leading = not self._ramp.advance(command, state) or wanted
-            self._act(self._seen / self._ticks)
-            self._seen, self._ticks = np.zeros((1, SIZE)), 0
+    def _wanted(self, command: Velocity) -> Role | None:
+        if self._finishing or (self.exploration is None and command == STILL):
+            return None
+        if self.exploration is None:
+            return Role.DRIVEN if self._actor and self._actor is self._own_actor else Role.ESCORTED
+        if not self.exploration:
+            return Role.ESCORTED
+        if self._told is None:
+            return Role.EXPLORING
+        return None if self._unheard else Role.OBEYING
+
+    def _may_go_on(self, wanted: Role | None) -> bool:
+        if wanted:
+            return wanted is self._role
+        if self._role is Role.OBEYING and self._unheard:
+            return False
+        return self._role not in PUPILS or self._idle_s <= NEXT_TRIAL_S
+
+    def _prepare(self, role: Role) -> None:
+        legs = self._escort.legs if role is Role.ESCORTED else self._legs
+        self._role, self._pacer = role, Pacer(legs, self._config.step_s, self._config.filter_hz)
+        self._trim.reset()
+        self._escort.trim.reset()
 
     def _act(self, motion: Array) -> None:
-        if self._escorting:
-            self._action = self._escort(motion, self._ramp.command)
+        role, pacer, command = self._role, self._pacer, self._ramp.command
+        if role is Role.ESCORTED:
+            pacer.action = self._escort(motion, command)
             return
-        command = self._ramp.command
-        if self._pupil or not command.any():
-            self._trim.reset()
-        else:
+        if role is Role.DRIVEN and command.any():
             command = self._trim(motion, command)
-        observation = self._view(motion, self._filtered, self._phase, command[None])
-        if self.exploration:
-            fresh = self._rng.standard_normal(self._legs.actions)
-            self._noise = self._memory * self._noise + sqrt(1 - self._memory**2) * fresh
-        if self._actor and not self._obeying:
-            self._action = self._actor(observation, (self.exploration or 0.0) * self._noise)
+        else:
+            self._trim.reset()
+        observation = self._view(motion, pacer.filtered, pacer.phase, command[None])
+        if self._actor and role is not Role.OBEYING:
+            pacer.action = self._actor(observation, self._draw() if self.exploration else 0.0)
         if self.exploration and self._reins.share == 1:
-            self._rows.append({"observation": observation[0], "action": self._action[0]})
+            self._rows.append({"observation": observation[0], "action": pacer.action[0]})
 
-    def _targets(self, dt_s: float) -> Targets:
-        legs, share = self._legs, 1 - exp(-2 * pi * self._config.filter_hz * dt_s)
-        self._filtered = self._filtered + share * (self._action - self._filtered)
-        self._phase = (self._phase + dt_s * legs.frequency_hz(self._filtered)) % 1.0
-        before_rad = self._angles_rad
-        self._angles_rad = legs.angles_rad(self._phase, self._filtered)[0]
-        speeds_rad_s = (self._angles_rad - before_rad) * (legs.stepping / max(dt_s, 1e-3))
-        return Targets(self._angles_rad, speeds_rad_s, "walk")
+    def _draw(self) -> Array:
+        fresh = self._rng.standard_normal(self._legs.actions)
+        self._noise = self._memory * self._noise + sqrt(1 - self._memory**2) * fresh
+        noise: Array = (self.exploration or 0.0) * self._noise
+        return noise

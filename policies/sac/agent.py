@@ -55,7 +55,7 @@ class Sac:
             "critics": Adam(self._critics.values, config.learning_rate),
             "temperature": Adam(self._log_temperature, config.learning_rate),
         }
-        self.multiplier = config.safety.multiplier * config.safety.enabled
+        self.multiplier = config.safety.allowed(config.safety.multiplier)
         self.updates = 0
 
     @property
@@ -65,8 +65,7 @@ class Sac:
     def constrain(self, margin: float) -> None:
         """One step of dual gradient descent, on a margin that the robot has just had."""
         safety = self._config.safety
-        if safety.enabled:
-            self.multiplier = min(max(self.multiplier - safety.rate * margin, 0.0), safety.most)
+        self.multiplier = safety.allowed(self.multiplier - safety.rate * margin)
 
     @torch.inference_mode()
     def update(self, batch: Arrays) -> None:
@@ -105,8 +104,7 @@ class Sac:
                 raise ValueError(f"{name} must not be negative")
         for name, tensor in self._state().items():
             tensor.copy_(torch.from_numpy(arrays[name].copy()))
-        safety = self._config.safety
-        self.multiplier = min(float(arrays["multiplier"][0]), safety.most) * safety.enabled
+        self.multiplier = self._config.safety.allowed(float(arrays["multiplier"][0]))
         self.updates = int(arrays["updates"][0])
 
     def _draw(self, observation: Tensor) -> _Draw:
@@ -123,14 +121,12 @@ class Sac:
     def _backup(self, reward: Tensor, margin: Tensor, following: Tensor, ended: Tensor) -> Tensor:
         """[N, 2]: what each head should have said."""
         discount, draw = self._config.discount, self._draw(following)
-        if (safety_discount := self._config.safety.discount) is None:
-            safety_discount = discount
-        values, safeties = self._targets(torch.cat([following, draw.action], 1)).unbind(2)
-        value = values.amin(0).sub_(draw.log_p, alpha=self.temperature)
+        value, safety = self._targets(torch.cat([following, draw.action], 1)).amin(0).unbind(1)
         # A fall is absorbing: it earns nothing more, and keeps its margin for ever.
-        value = value * (1 - ended)
-        safety = safeties.mean(0).lerp_(margin / (1 - safety_discount), ended)
-        return torch.stack([reward + discount * value, margin + safety_discount * safety], 1)
+        value = (value - self.temperature * draw.log_p) * (1 - ended)
+        safety = safety.lerp(margin / (1 - discount), ended)
+        now, later = torch.stack([reward, margin], 1), torch.stack([value, safety], 1)
+        return now.add_(later, alpha=discount)
 
     def _improve_critics(self, observation: Tensor, action: Tensor, backup: Tensor) -> None:
         """Descend the mean squared error."""
@@ -140,24 +136,28 @@ class Sac:
         self._targets.values.lerp_(self._critics.values, self._config.target_rate)
 
     def _improve_actor(self, observation: Tensor) -> None:
-        """Descend the mean of (temperature cost - value - multiplier safety) / (1 + multiplier).
+        """Descend the mean of a loss that is divided by 1 + multiplier:
 
-        The cost is log_p + caution raw². While the temperature is high, that keeps the actor from
+            temperature log_p + pull raw² - value - multiplier safety
+
+        Value and safety are each the lower critic's. The pull toward zero keeps the actor from
         chasing the errors of young critics. `by_x` is the loss's gradient in x.
         """
+        config, temperature = self._config, self.temperature
         draw, share = self._draw(observation), 1 / (len(observation) * (1 + self.multiplier))
+        pull = config.caution * temperature + config.safety.restraint * self.multiplier
         heads = self._critics(torch.cat([observation, draw.action], 1))
-        by_heads = torch.full_like(heads, -share / CRITICS)
+        by_heads = (heads.flip(0) - heads).sign_().add_(1).mul_(-share / 2)
         by_heads[..., 1].mul_(self.multiplier)
-        by_log_p = self.temperature * share
+        by_log_p = temperature * share
         by_action = self._critics.input_gradient(by_heads, last=self._actions)
         by_action.addcdiv_(draw.action, draw.slope + LEAST_SLOPE, value=2 * by_log_p)
-        by_mean = (by_action * draw.slope).add_(draw.raw, alpha=2 * by_log_p * self._config.caution)
+        by_mean = (by_action * draw.slope).add_(draw.raw, alpha=2 * pull * share)
         by_log_spread = (by_mean * draw.offset - by_log_p) * draw.free
         self._actor.backward(torch.cat([by_mean, by_log_spread], 1)[None])
         self._adams["actor"].step(self._actor.gradient)
 
-        spare_entropy = -self._config.entropy * self._actions - draw.log_p.mean(0, keepdim=True)
+        spare_entropy = -config.entropy * self._actions - draw.log_p.mean(0, keepdim=True)
         self._adams["temperature"].step(spare_entropy)
 
     def _actor_state(self) -> dict[str, Tensor]:

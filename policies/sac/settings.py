@@ -15,8 +15,12 @@ class SafetyConfig(Config):
     enabled: bool = True
     multiplier: NonNegativeFloat = 1.0  # at first
     rate: NonNegativeFloat = 0.01  # of its dual step, for each step of the robot
-    discount: float | None = Field(None, ge=0, lt=1)  # by default, that of rewards
+    least: NonNegativeFloat = 0.0
     most: NonNegativeFloat = 10.0
+    restraint: NonNegativeFloat = 0.0  # pulls actions toward zero, in step with the multiplier
+
+    def allowed(self, multiplier: float) -> float:
+        return max(min(multiplier, self.most), self.least) * self.enabled
 
 
 class SacConfig(Config):

@@ -4,8 +4,9 @@ import numpy as np
 
 from foal.core.protocols import Exercise
 from foal.core.values import Array, Arrays, Place, Velocity
-from foal.policies import escort, scheduler
+from foal.policies import scheduler
 from foal.policies.action_spaces import Legs
+from foal.policies.escort import ESCORT_M_S
 from foal.policies.mpc.observation import COMMANDED
 from foal.policies.network.on_board import MOST_TRIM
 from foal.policies.network.view import View
@@ -18,20 +19,20 @@ DIRECTIONS = np.array(list(TASKS.values()), float)
 PACE = 0.5, 1.0
 STRAY = np.array([0.25, 0.6, 0.3])  # how far a command may be from its task's own line
 ANYWHERE = 0.3  # the share of relabelled commands that belong to no task
-FALLEN_RAD = np.array(0.8)
+FALLEN_RAD, STUMBLED_RAD = 0.8, 0.2  # of tilt; and beyond the margins
 
 # By field: the error that counts as 1, and what it costs.
 TRACKED = {"forward_m_s": (0.5, 1.0), "left_m_s": (0.5, 0.2), "yaw_rad_s": (1.0, 0.6)}
 UNITS = np.array([unit for unit, _ in TRACKED.values()])
-ROUNDING, UPRIGHT = 0.2, 0.3
+ROUNDING = 0.2
 
 
 def track_command(steps: Fields) -> Array:
-    """How much nearer the command it is than by standing still, and a little for not falling.
+    """How much nearer the command it is than by standing still. Safety is left to the constraint.
 
-    Standing earns next to nothing, since a large constant would drown the critics' gradients.
+    Standing earns nothing, since a constant would drown the critics' gradients.
     """
-    reward: Array = np.array(UPRIGHT)
+    reward: Array = np.zeros(())
     for name, (unit, cost) in TRACKED.items():
         command, made = steps[f"command_{name}"] / unit, steps[name] / unit
         reward = reward + cost * (np.hypot(ROUNDING, command) - np.hypot(ROUNDING, made - command))
@@ -43,7 +44,8 @@ class Directions:
         self.reward, self.trial_s = track_command, config.practice.trial_s
         self._config, self._legs, self._view = config, legs, View(legs)
         self.observations, self.actions = self._view.size, legs.actions
-        self.fallen_margin = float(self._margin(FALLEN_RAD, FALLEN_RAD))
+        self.fallen_margin = min(config.margins.roll_rad, config.margins.pitch_rad) - FALLEN_RAD
+        self.stumbled_margin = -STUMBLED_RAD
         self._limits = config.acting.limits.rows()
         self._mirrors = {
             "observation": self._view.mirror.astype(np.float32),
@@ -54,7 +56,7 @@ class Directions:
 
     def trial(self, robot_s: float, rng: np.random.Generator, place: Place | None) -> Exercise:
         """Of the least practised task, unless another heads for the centre of the pen."""
-        if self._config.practice.escort and (way := scheduler.way_back(place, escort.SPEED_M_S)):
+        if self._config.practice.escort and (way := scheduler.way_back(place, ESCORT_M_S)):
             self.escorts += 1
             return Exercise(*way, exploration=0.0)
         place = place if self._config.practice.schedule else None
@@ -81,10 +83,10 @@ class Directions:
         return Fields(self._view.motion(observations), goal, self._legs.stance_m, step_s)
 
     def judge(self, observations: Array) -> tuple[Array, Array]:
-        steps = self.fields(np.atleast_2d(observations))
+        steps, limits = self.fields(np.atleast_2d(observations)), self._config.margins
+        left_rad = limits.roll_rad - abs(steps.roll_rad), limits.pitch_rad - abs(steps.pitch_rad)
         shape = observations.shape[:-1]
-        margin = self._margin(steps.roll_rad, steps.pitch_rad)
-        return self.reward(steps).reshape(shape), margin.reshape(shape)
+        return self.reward(steps).reshape(shape), np.minimum(*left_rad).reshape(shape)
 
     def relabel(self, rows: Arrays, rng: np.random.Generator) -> Arrays:
         """A step is as true under any other command, and in a mirror."""
@@ -109,12 +111,3 @@ class Directions:
         shares = np.where(along, along * rng.uniform(*PACE, (len(along), 1)), stray)
         commands: Array = np.abs(shares) * np.where(shares < 0, *self._limits)
         return commands
-
-    def _margin(self, roll_rad: Array, pitch_rad: Array) -> Array:
-        """Near a limit this is the angle that is left. Beyond, it falls ever faster, as risk does."""
-        margins = self._config.margins
-        roll, pitch = (
-            (limit_rad**2 - angle_rad**2) / (2 * limit_rad)
-            for limit_rad, angle_rad in ((margins.roll_rad, roll_rad), (margins.pitch_rad, pitch_rad))
-        )
-        return np.minimum(roll, pitch)
