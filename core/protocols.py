@@ -168,7 +168,7 @@ class Exercise(NamedTuple):
 
 
 class Task(Protocol):
-    """What a trial asks for, and how it is judged. It ends on its time, at the pen, or on a fault."""
+    """What a trial asks for, and how it is judged. Its time, the pen or a fault ends it."""
 
     reward: Reward
     trial_s: float  # at most

@@ -76,7 +76,9 @@ class Unattended:
 
     def step(self, now: Situation, now_s: float) -> bool:
         """True in the one tick in which a warning has run out."""
-        for why in filter(None, (self._meddling(now), self._handling(now, now_s), self._trouble(now))):
+        for why in filter(
+            None, (self._meddling(now), self._handling(now, now_s), self._trouble(now))
+        ):
             self.halt(why)
         resting = self.cooling and not (self.cleared and now.mode is Mode.WALKING)
         self.cooling = (now.driver.cooling or resting) and not self._halted

@@ -51,7 +51,9 @@ class Desk:
         self.executor = Executor(
             robot, self.skill, ExecutorConfig(**settings), 0.002, 0.05, learning, consent
         )
-        self.support = SimpleNamespace(lifted=False, carried=False, raised=True, hear=lambda *_: None)
+        self.support = SimpleNamespace(
+            lifted=False, carried=False, raised=True, hear=lambda *_: None
+        )
         self.executor._senses.support = self.support
         self.driver = DriverState(Mode.DAMPED, self.now_s, "", False)
         self.pose_rad, self.tilt_rad = pose_rad(robot.poses.lie), 0.0

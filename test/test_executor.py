@@ -392,6 +392,12 @@ def test_a_real_robot_that_was_carried_learns_on_only_after_resume(real):
     assert real.ask("resume").state.takes_trials
 
 
+def test_a_topple_that_only_feels_like_hands_counts_as_that_with_a_person_near(pupil, real):
+    for desk, mode in (pupil, "getting_up"), (real, "damped"):
+        desk.support.carried, desk.support.raised = True, False
+        assert desk.topple().mode == mode
+
+
 def test_a_rest_pauses_a_learner_on_another_computer_too(desk):
     desk.reach("walking").trial().tell(rest="too hot")
     desk.finish().finish().tell(rest="")

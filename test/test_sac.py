@@ -75,7 +75,7 @@ class Textbook:
     def act(self, observation):
         mean, log_spread = self.network("actor", observation).chunk(2, 1)
         policy = Normal(mean, log_spread.clamp(*LOG_SPREAD).exp())
-        drawn = mean + policy.scale * self.noise
+        self.drawn = drawn = mean + policy.scale * self.noise
         log_p = policy.log_prob(drawn) - torch.log(1 - drawn.tanh() ** 2 + 1e-6)
         return drawn.tanh(), log_p.sum(1)
 
@@ -96,7 +96,7 @@ class Textbook:
             values, safeties = self.heads("targets", b["next_observation"], action)
             value = b["reward"] + discount * (torch.minimum(*values) - temperature * log_p)
             value[fell] = b["reward"][fell]
-            safety = b["margin"] + discount * safeties.mean(0)
+            safety = b["margin"] + discount * torch.minimum(*safeties)
             safety[fell] = b["margin"][fell] / (1 - discount)
         said = torch.stack(self.heads("critics", b["observation"], b["action"]), 1)
         self.descend("critics", mse_loss(said, torch.stack([value, safety]).expand_as(said)))
@@ -105,7 +105,13 @@ class Textbook:
         if actor_too:
             action, log_p = self.act(b["observation"])
             values, safeties = self.heads("critics", b["observation"], action)
-            loss = (temperature * log_p - values - self.multiplier * safeties).mean()
+            pull = (
+                self.config.caution * temperature + self.config.safety.restraint * self.multiplier
+            )
+            cost = temperature * log_p + pull * self.drawn.square().sum(1)
+            loss = (
+                cost - torch.minimum(*values) - self.multiplier * torch.minimum(*safeties)
+            ).mean()
             self.descend("actor", loss / (1 + self.multiplier))
             excess = log_p.detach() + self.config.entropy * ACTIONS
             self.descend("log_temperature", -(log_temperature * excess).mean())
@@ -128,7 +134,9 @@ def test_updates_match_autograd(actor_every, device, monkeypatch):
         target_rate=0.3,
         learning_rate=0.01,
         actor_every=actor_every,
-        safety=SafetyConfig(multiplier=2.5),
+        warm_up_updates=1,
+        caution=2,
+        safety=SafetyConfig(multiplier=2.5, restraint=0.1),
     )
     agent = Sac(OBSERVATIONS, ACTIONS, config, 0, device)
     agent.load(first := lively(agent.to_arrays()))
@@ -137,7 +145,7 @@ def test_updates_match_autograd(actor_every, device, monkeypatch):
     textbook = Textbook(first, config, noise)
     for update in range(1, 7):
         agent.update(random_batch(update))
-        textbook.update(random_batch(update), actor_too=update % actor_every == 0)
+        textbook.update(random_batch(update), actor_too=update > 1 and update % actor_every == 0)
     found = agent.to_arrays()
     for name, expected in textbook.weights.items():
         assert np.abs(found[name] - first[name]).max() > 2e-3, name

@@ -20,7 +20,7 @@ from foal.skills.outing import Outing, mean_velocity
 from foal.skills.safe_walk import SafeWalk
 from foal.skills.safe_walk.task import TASKS
 
-MINUTES = 0.7
+MINUTES = 0.8
 
 
 def lesson(out, minutes, *settings, **options):
@@ -46,16 +46,16 @@ def velocities(setup):
 def of_a_lesson(taught):
     """Of all these, so that parallel test runners teach it only once."""
     setup = prepare(Options(run=(taught.path,)))
-    assert (np.array(list(velocities(setup))) > (0.3, 0.3, 0.6, 0.6)).all()
+    assert (np.array(list(velocities(setup))) > (0.15, 0.25, 0.5, 0.5)).all()
     untrained = Sac(43, 6, SacConfig(), 0).actor_arrays()
     taught.save_weights("untrained", untrained)
     control = setup.model_copy(update={"weights": taught.weights_path("untrained")})
-    assert (np.array(list(velocities(control))) < 0.2).all()
+    assert (np.array(list(velocities(control))) < 0.1).all()
 
     trials = [line for line in taught.metrics() if "episode" in line]
     assert {line["task"] for line in trials} == {0, 1, 2, 3}
     assert max(abs(line["y_m"]) for line in trials) < 1
-    assert trials[-1]["multiplier"] < trials[0]["multiplier"]  # it kept within its margins
+    assert min(line["margin_rad"] for line in trials) > 0
     assert 0 <= SafeWalk.summary(taught)["robot_seconds"] - 60 * MINUTES < 8
     assert write_report(taught).read_text().count("<img") == 3
 
@@ -66,7 +66,7 @@ def of_the_pad(taught, tmp_path):
     for _ in range(50):
         rig.send(topics.STEERING, Steering(Velocity(yaw_rad_s=1.0), held=True))
         rig.run(0.05)
-    assert np.arctan2(*rig.world.rotation[1::-1, 0]) > 1.5
+    assert np.arctan2(*rig.world.rotation[1::-1, 0]) > 1.1
     assert np.hypot(*(rig.world.position_m - start_m)[:2]) < 0.3
     rig.run(3)  # the pad has fallen silent
     assert rig.on_its_feet

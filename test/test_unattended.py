@@ -147,6 +147,12 @@ def test_after_a_fall_it_warns_and_gets_up(alone):
     alone.ask("lie_down").finish().finish().ask("resume").expect_warning_then("rising")
 
 
+@pytest.mark.parametrize("raised", [False, True])
+def test_a_robot_that_leans_on_its_knees_is_in_hands_only_if_it_rose(alone, raised):
+    alone.support.carried, alone.support.raised = True, raised
+    assert ("off the ground" in alone.topple().state.fault) is raised
+
+
 def test_without_the_pose_it_stands_and_goes_on_after_a_warning(alone):
     alone.seen = False
     alone.run(0.48)

@@ -11,7 +11,7 @@ from foal.policies.mpc.observation import SIZE, observe
 
 
 class Pacer:
-    """Gathers ticks into steps, and filters each step's `action` into targets. One for each outing."""
+    """Gathers ticks into steps, and filters each step's `action` into targets."""
 
     def __init__(self, legs: Legs, step_s: float, filter_hz: float) -> None:
         self._legs, self._step_s, self._filter_hz = legs, step_s, filter_hz

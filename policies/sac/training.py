@@ -73,7 +73,8 @@ class Trainer:
                 "terminal": terminated,  # a truncated episode would have gone on, so it bootstraps
             }
             self.replay.add(**row)
-            self.agent.constrain(row["margin"])
+            lasts = 1 / (1 - self._config.discount) if terminated else 1  # a fall is absorbing
+            self.agent.constrain(lasts * row["margin"])
             if not info.get("backlog"):
                 self.learn(self._config.updates_per_step)
             observation, ended = following, terminated or truncated
