@@ -188,6 +188,7 @@ def constraint(seed, options):
     arms = {
         "constrained": (JOINTS,),
         "unconstrained": (JOINTS, "safe-walk.sac.safety.enabled=false"),
+        "unrestrained": (JOINTS, "safe-walk.sac.safety.restraint=0"),  # the safety critic alone
     }
     figures = {}
     for name, settings in arms.items():

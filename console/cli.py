@@ -130,7 +130,7 @@ def evaluate(
 
 @app.command()
 def report(run: RunFolder) -> None:
-    """Write RUN/report.html: the learning curve and the gait."""
+    """Write RUN/report.html: the learning curve, and what else the skill draws."""
     from foal.console.report import write_report
     from foal.core.run import Run
 

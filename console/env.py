@@ -37,4 +37,4 @@ def make_env(
     client.wait_until_ready()
     if not live:
         client.start_walking()
-    return RobotEnv(client, SafeWalk(setup).task())
+    return RobotEnv(client, SafeWalk(setup).task(), owns_link=True)

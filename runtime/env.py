@@ -39,14 +39,13 @@ class RobotEnv(gymnasium.Env[Array, Array | None]):
     and the `backlog` of steps that already wait. A `void` step only brings news of the end.
     """
 
-    def __init__(self, robot: Robot, task: StepTask) -> None:
-        self.robot, self.task = robot, task
+    def __init__(self, robot: Robot, task: StepTask, owns_link: bool = False) -> None:
+        self.robot, self.task, self._owns_link = robot, task, owns_link
         self.observation_space = Box(-MOST_OBSERVED, MOST_OBSERVED, (task.observations,))
         self.action_space = Box(-1.0, 1.0, (task.actions,))
-        self.spec = EnvSpec("foal/Robot", nondeterministic=True)
+        self.spec = EnvSpec("foal/Robot", lambda **_: RobotEnv(robot, task), nondeterministic=True)
         self.command, self.outcome = STILL, Outcome.COMPLETED
-        self._deployed, self._row = 0, Arrays()
-        self._stumbled = self._closed = False
+        self._deployed, self._row, self._stumbled = 0, Arrays(), False
 
     def deploy(self, actor: Arrays) -> None:
         self._deployed += 1
@@ -100,8 +99,8 @@ class RobotEnv(gymnasium.Env[Array, Array | None]):
 
     def close(self) -> None:
         """A trial that is under way runs out by itself."""
-        if not self._closed:
-            self._closed = True
+        if self._owns_link:
+            self._owns_link = False
             self.robot.link.close()
 
     def _hold(self) -> None:

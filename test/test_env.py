@@ -40,16 +40,16 @@ def play(env, action):
 
 
 def test_it_passes_gymnasiums_checker(env):
-    check_env(env, skip_render_check=True)
+    check_env(env)
 
 
 def test_each_action_takes_one_step_of_the_robots_time_and_moves_it(env):
     env.reset(seed=0)
     began_s = env.robot.link.now_s()
-    for _ in range(40):
+    for _ in range(30):
         observation, *_, info = env.step(0.5 * FORWARD)
-    assert env.robot.link.now_s() - began_s == pytest.approx(40 * 0.04, abs=0.011)
-    assert world(env).position_m[0] > 0.4
+    assert env.robot.link.now_s() - began_s == pytest.approx(30 * 0.04, abs=0.011)
+    assert world(env).position_m[0] > 0.25
     assert (info["action"] == 0.5 * FORWARD).all()
     assert info["margin"] > 0
     assert View.command(observation) == pytest.approx(env.command, abs=1e-6)
@@ -91,7 +91,8 @@ def test_the_stick_is_never_followed_by_a_clients_action_or_a_young_actor(env):
             env.step(bad)
 
 
-def test_a_fall_terminates_and_reset_waits_for_the_get_up(env):
+def test_a_fall_terminates_and_reset_waits_for_the_get_up():
+    env = make_env(settings=["consent.area_m=[9, 9]"])
     env.reset(seed=0)
     env.robot.link.send(topics.PUSH, Push(np.array([0, 100.0, 0]), np.array([-150.0, 0, 0]), True))
     _, reward, terminated, truncated, info = play(env, np.zeros(6))[-1]

@@ -219,7 +219,8 @@ def test_a_robot_that_is_moved_during_its_first_warning_warns_anew(go2):
 
 
 def test_after_a_lull_it_warns_again(alone):
-    alone.until(lambda: not alone.skill.moving, 61)
+    alone.trial(1, 3).run(0.1)
+    alone.until(lambda: not alone.skill.moving)
     assert alone.until(lambda: not alone.state.takes_trials) == pytest.approx(5, abs=0.1)
     assert alone.until(lambda: alone.state.takes_trials) == pytest.approx(WARNING_S, abs=0.1)
     assert any(alone.heard[topics.WARNING][-2:])

@@ -17,5 +17,7 @@ safe-walk:
     updates_per_step: 2
     warm_up_updates: 1000
     safety:
-      multiplier: 4
-      restraint: 0.015
+      multiplier: 6
+      rate: 0.015
+      least: 0.6
+      restraint: 0.035

@@ -17,7 +17,7 @@ class Pacer:
         self._legs, self._step_s, self._filter_hz = legs, step_s, filter_hz
         self.phase: Array = np.zeros(1)
         self.filtered: Array = np.zeros((1, legs.actions))
-        self.action = self.filtered
+        self.action: Array = self.filtered
         self._angles_rad = legs.angles_rad(self.phase, self.filtered)[0]
         self._seen, self._ticks, self._elapsed_s = np.zeros((1, SIZE)), 0, 0.0
 

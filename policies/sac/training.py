@@ -64,9 +64,10 @@ class Trainer:
             following, reward, terminated, truncated, info = self._env.step(action)
             if info.get("void"):
                 return
+            taken: Any = info.get("action", action)
             row = {
                 "observation": observation,
-                "action": 2 * (info.get("action", action) - low) / (high - low) - 1,
+                "action": 2 * (taken - low) / (high - low) - 1,
                 "reward": reward,
                 "margin": info.get("margin", 0.0),
                 "next_observation": following,

@@ -1,8 +1,9 @@
 """Four tasks for one policy: forward, backward, and turning each way."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from foal.core.protocols import Exercise
+from foal.core.protocols import Exercise, Reward
 from foal.core.values import Array, Arrays, Place, Velocity
 from foal.policies import scheduler
 from foal.policies.action_spaces import Legs
@@ -41,7 +42,8 @@ def track_command(steps: Fields) -> Array:
 
 class Directions:
     def __init__(self, config: SafeWalkConfig, legs: Legs) -> None:
-        self.reward, self.trial_s = track_command, config.practice.trial_s
+        self.reward: Reward = track_command
+        self.trial_s = config.practice.trial_s
         self._config, self._legs, self._view = config, legs, View(legs)
         self.observations, self.actions = self._view.size, legs.actions
         self.fallen_margin = min(config.margins.roll_rad, config.margins.pitch_rad) - FALLEN_RAD
@@ -94,7 +96,8 @@ class Directions:
         before, after = rows["observation"], rows["next_observation"]
         commands = self._commands(rng.integers(len(TASKS), size=count), rng)
         anywhere = rng.random(count) < ANYWHERE
-        commands[anywhere] = rng.uniform(*self._limits * (1 + MOST_TRIM), (anywhere.sum(), 3))
+        low, high = self._limits * (1 + MOST_TRIM)
+        commands[anywhere] = rng.uniform(low, high, (anywhere.sum(), 3))
         own = rng.random(count) >= practice.relabel
         commands[own] = self._view.command(after[own])
         self._view.set_command(before, commands)
@@ -105,7 +108,7 @@ class Directions:
                 rows[name][::2] = rows[name][::2] @ mirror
         return rows
 
-    def _commands(self, tasks: Array, rng: np.random.Generator) -> Array:
+    def _commands(self, tasks: NDArray[np.int_], rng: np.random.Generator) -> Array:
         along = DIRECTIONS[tasks]
         stray = STRAY * rng.uniform(-1, 1, along.shape)
         shares = np.where(along, along * rng.uniform(*PACE, (len(along), 1)), stray)
