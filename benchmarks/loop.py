@@ -29,8 +29,14 @@ def normal(seed: int, options: argparse.Namespace) -> harness.Figures:
     return {f"{key}_without_fifo": value for key, value in measure(seed, realtime=False).items()}
 
 
-def measure(seed: int, realtime: bool) -> harness.Figures:
-    """Over a whole `foal learn walk`, with default settings."""
+def safe_walk(seed: int, options: argparse.Namespace) -> harness.Figures:
+    """The actor runs in the executor, and gets new weights, while SAC trains beside it."""
+    lesson = "safe-walk", "--unattended", "--set=safe-walk.robot_minutes=0.7"
+    return {f"{key}_safe_walk": value for key, value in measure(seed, True, lesson).items()}
+
+
+def measure(seed: int, realtime: bool, lesson: tuple[str, ...] = ("walk",)) -> harness.Figures:
+    """Over a whole `foal learn`."""
     namespace = f"benchmark_{os.getpid()}"
     os.environ["ROS_DOMAIN_ID"] = "87"
     with (
@@ -38,7 +44,7 @@ def measure(seed: int, realtime: bool) -> harness.Figures:
         closing(RosLink(namespace, RosConfig(), [topics.DIAGNOSTICS], [])) as link,
     ):
         os.environ["FOAL_STATE_DIR"] = folder
-        command = [sys.executable, "-m", "foal", "learn", "walk", f"--out={folder}/run"]
+        command = [sys.executable, "-m", "foal", "learn", *lesson, f"--out={folder}/run"]
         command += [f"--seed={seed}", f"--namespace={namespace}", f"--set=ros.realtime={realtime}"]
         with psutil.Popen(command, stdout=subprocess.DEVNULL) as launcher:
             try:
@@ -91,4 +97,4 @@ def rss_mb_less_mujoco(node: psutil.Process) -> float:
 
 
 if __name__ == "__main__":
-    harness.main({"realtime": realtime, "normal": normal})
+    harness.main({"realtime": realtime, "normal": normal, "safe_walk": safe_walk})

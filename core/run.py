@@ -47,6 +47,7 @@ class Run:
     def __init__(self, path: Path) -> None:
         self.path, file = path, path / MANIFEST
         self.wait_for_room: Callable[[DiskFull], None] | None = None  # then it writes again
+        self._newest = 0  # the number of the last episode, once one has been added
         if not file.is_file():
             cause = f"it has no {MANIFEST}" if path.exists() else "there is no such folder"
             raise FoalError(f"{path}: not a run: {cause}")
@@ -90,12 +91,13 @@ class Run:
         self._write(write_atomically, self.weights_path(which), safetensors.numpy.save(arrays))
 
     def add_episode(self, episode: Episode, metrics: dict[str, float]) -> None:
-        paths = self._episode_paths()
-        number = int(paths[-1].stem) + 1 if paths else 1
+        self._newest = self._newest or max((int(p.stem) for p in self._episode_paths()), default=0)
+        number = self._newest + 1
         columns = {name: np.asarray(c, np.float32, "C") for name, c in episode.columns.items()}
         about = {"backend": self.manifest.backend, "outcome": episode.outcome.name.lower()}
         data = safetensors.numpy.save(columns, about)
         self._write(write_atomically, self._episode_path(number), data)
+        self._newest = number
         self.log({"episode": number, **metrics})
 
     def episodes(self) -> Iterator[Episode]:
@@ -162,8 +164,10 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 def _append_line(path: Path, line: bytes) -> None:
     with _naming(path), path.open("ab+") as file:
-        file.seek(0)
-        file.truncate(file.read().rfind(b"\n") + 1)  # drop a line that a kill cut short
+        file.seek(max(file.tell() - 1, 0))
+        if file.read() != b"\n":  # drop a line that a kill cut short
+            file.seek(0)
+            file.truncate(file.read().rfind(b"\n") + 1)
         file.write(line + b"\n")
         file.flush()
         os.fsync(file.fileno())

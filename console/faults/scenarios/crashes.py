@@ -24,6 +24,7 @@ FROZEN_READER = """
 import os, pathlib, signal, sys, rclpy, sensor_msgs.msg
 from foal.runtime.ros import discovery
 from foal.runtime.settings import RosConfig
+from foal.nodes.graph import part_names
 discovery.use_own_transport(RosConfig(), pathlib.Path(sys.argv[2]))
 os.environ.update(discovery.environment(RosConfig()))
 rclpy.init(args=[])
@@ -61,6 +62,11 @@ def frozen(bench: Bench, name: str) -> Callable[[], None]:
 
 
 Blow = Callable[[Bench, str], Callable[[], None]]
+
+
+def need_a_planner(bench: Bench) -> None:
+    if "planner" not in part_names(bench.setup) and bench.run:
+        raise Skipped(f"a run of {bench.setup.skill} has no planner")
 
 
 def comes_to_a_stand(bench: Bench, name: str, blow: Blow) -> None:
@@ -106,11 +112,13 @@ def lies_down_unguarded(bench: Bench, blow: Blow) -> None:
 
 @scenario(3)
 def a_killed_planner_causes_no_fall(bench: Bench) -> None:
+    need_a_planner(bench)
     comes_to_a_stand(bench, "planner", killed)
 
 
 @scenario(3)
 def a_frozen_planner_causes_no_fall(bench: Bench) -> None:
+    need_a_planner(bench)
     comes_to_a_stand(bench, "planner", frozen)
 
 
@@ -182,6 +190,7 @@ def a_policy_that_returns_nan_is_named(bench: Bench) -> None:
 @scenario(3)
 def commands_never_pause_while_a_policy_opens(bench: Bench) -> None:
     """The weights become a pipe, which holds up whoever reads them."""
+    need_a_planner(bench)
     bench.up()
     bench.walk()
     bench.stand()
