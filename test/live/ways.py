@@ -14,7 +14,9 @@ HAS_EMULATOR = find_spec("cyclonedds") is not None
 
 def launch_file(words):
     """The file, and its arguments, that do what this foal command does."""
-    options = [word.removeprefix("--").split("=", 1) for word in words if word.startswith("--")]
+    flags = [word if "=" in word else f"{word}=true" for word in words if word.startswith("--")]
+    options = [flag.removeprefix("--").split("=", 1) for flag in flags]
+    options += [("skill", words[1])] if words[0] == "learn" else []
     arguments = dict(options) | {"set": " ".join(v for name, v in options if name == "set")}
     return LAUNCH_FILES / f"{'learn' if words[0] == 'learn' else 'robot'}.launch.py", arguments
 

@@ -18,13 +18,13 @@ from foal.console.faults.processes import has_ended
 from foal.console.faults.scenario import UNITREE, Skipped, expect, scenario
 from foal.core import topics
 from foal.core.values import Mode
+from foal.nodes.graph import part_names
 
 OPENING_S = 3.0
 FROZEN_READER = """
 import os, pathlib, signal, sys, rclpy, sensor_msgs.msg
 from foal.runtime.ros import discovery
 from foal.runtime.settings import RosConfig
-from foal.nodes.graph import part_names
 discovery.use_own_transport(RosConfig(), pathlib.Path(sys.argv[2]))
 os.environ.update(discovery.environment(RosConfig()))
 rclpy.init(args=[])
