@@ -90,7 +90,10 @@ def fall(service: str, seed: int, numbered: tuple[int, Scene]) -> Result:
         link.run(0.01)
         torque_nm = world.torque_nm[dofs]
         power_w = np.maximum(torque_nm * world.qvel[dofs], 0).sum()
-        now = np.abs(torque_nm / limit_nm).max(), power_w, abs(world.gyro_rad_s[0])
+        position, velocity, kp, kd = driver.backend.machine.motors
+        error_rad = position - world.qpos[world.addresses[:, 0]]
+        asked_nm = kp * error_rad + kd * (velocity - world.qvel[dofs])  # the motors clip this
+        now = np.abs(asked_nm / limit_nm).max(), power_w, abs(world.gyro_rad_s[0])
         peaks = np.maximum(peaks, now)
         if modes[-1] not in (Mode.GETTING_UP, Mode.RISING):
             break

@@ -36,6 +36,9 @@ GROUNDS = "flat", "mattress", "doormat", "slope", "slippery"
 SOFT_GROUND_M_S = 0.3
 LOW_DAMPING = "sim.joint_damping_nm_s=0.1"  # the emulator's
 JOINTS, JOINT_SEEDS = "safe-walk.action_space=joints", 2
+UNCONSTRAINED = "safe-walk.sac.safety.enabled=false"
+PACES = "forward_m_s", "backward_m_s", "left_rad_s", "right_rad_s"
+MOST_RESETS = 100
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ def taught(plan: Plan, options) -> harness.Figures:
         return json.loads(done.read_text())
     shutil.rmtree(folder, ignore_errors=True)
     figures = {"clock_s": 0.0, "resets": 0, "body_exits": 0, "nearest_m": min(AREA_M)}
-    while not _sitting(plan, folder, figures):
+    while not _sitting(plan, folder, figures) and figures["resets"] < MOST_RESETS:
         figures["resets"] += 1
     run = Run(folder / "run")
     figures |= SafeWalk.summary(run) | {"escorts": sum(x.get("escorts", 0) for x in run.metrics())}
@@ -135,9 +138,15 @@ def flat(seed, options):
 
 
 def grounds(seed, options):
-    plans = {ground: Plan(seed, (f"sim.terrain={ground}",)) for ground in GROUNDS[1:]}
-    find = partial(minutes_to_learn, options=options, learned_m_s=SOFT_GROUND_M_S)
-    return named("robot_minutes", dict(zip(plans, local_map(find, plans.values()), strict=True)))
+    found = local_map(partial(_ground, seed, options), GROUNDS[1:])
+    return {key: value for figures in found for key, value in figures.items()}
+
+
+def _ground(seed, options, ground):
+    plan = Plan(seed, (f"sim.terrain={ground}",))
+    minutes = minutes_to_learn(plan, options, SOFT_GROUND_M_S)
+    final = evaluate.directions(plan.deployed(options), map)
+    return {f"robot_minutes_{ground}": minutes} | named(ground, final)
 
 
 def resets(seed, options):
@@ -157,10 +166,12 @@ def resets(seed, options):
 
 
 def no_scheduler(seed, options):
-    """First with no escort, then with no pen either: the tasks simply take turns."""
+    """Each takes away more. Without the scheduler the tasks take turns. Flat ground only."""
+    no_escort = "safe-walk.practice.escort=false"
     variants = {
-        "no_escort": Plan(seed, ("safe-walk.practice.escort=false",)),
-        "no_scheduler": Plan(seed, ("consent.area_m=null",), unattended=False),
+        "no_escort": Plan(seed, (no_escort,)),
+        "no_scheduler": Plan(seed, (no_escort, "safe-walk.practice.schedule=false")),
+        "no_pen": Plan(seed, ("consent.area_m=null",), unattended=False),
     }
     figures = {}
     for name, plan in variants.items():
@@ -184,22 +195,31 @@ def _help_needed(lessons):
 
 
 def constraint(seed, options):
-    """Plain joint targets, with the constraint and without. Counts are sums, and speeds means."""
-    arms = {
-        "constrained": (JOINTS,),
-        "unconstrained": (JOINTS, "safe-walk.sac.safety.enabled=false"),
-        "unrestrained": (JOINTS, "safe-walk.sac.safety.restraint=0"),  # the safety critic alone
-    }
-    figures = {}
-    for name, settings in arms.items():
-        plans = [Plan(seed + n, settings) for n in range(JOINT_SEEDS)]
-        lessons = list(local_map(partial(scored, options=options), plans))
-        for key in ("falls", "resets", "tasks_learned", "task_falls"):
-            figures[f"{name}_{key}"] = sum(lesson[key] for lesson in lessons)
-        for key in ("forward_m_s", "backward_m_s", "left_rad_s", "right_rad_s"):
-            figures[f"{name}_{key}"] = sum(lesson[key] for lesson in lessons) / len(lessons)
-    without = figures["unconstrained_falls"]
-    return figures | {"fall_ratio": figures["constrained_falls"] / without if without else None}
+    """On plain joint targets. There is no ratio for too few falls, or for unlike speeds."""
+    figures = _arm("constrained", seed, options) | _arm(
+        "unconstrained", seed, options, UNCONSTRAINED
+    )
+    with_it, without = figures["constrained_falls"], figures["unconstrained_falls"]
+    alike = all(figures[f"constrained_{k}"] >= 0.9 * figures[f"unconstrained_{k}"] for k in PACES)
+    return figures | {"fall_ratio": with_it / without if alike and without >= 20 else None}
+
+
+def _arm(name, seed, options, *settings):
+    """Counts are sums over its seeds, and speeds are means."""
+    plans = [Plan(seed + n, (JOINTS, *settings)) for n in range(JOINT_SEEDS)]
+    lessons = list(local_map(partial(scored, options=options), plans))
+    counts = {k: sum(x[k] for x in lessons) for k in ("falls", "resets", "tasks_learned")}
+    return named(name, counts | {k: sum(x[k] for x in lessons) / len(lessons) for k in PACES})
+
+
+def unrestrained(seed, options):
+    """The safety critic alone, with no pull toward standing."""
+    return _arm("unrestrained", seed, options, "safe-walk.sac.safety.restraint=0")
+
+
+def fixed_bonus(seed, options):
+    """A reward for staying up, in the constraint's place."""
+    return _arm("fixed_bonus", seed, options, UNCONSTRAINED, "safe-walk.upright_reward=0.3")
 
 
 def feet(seed, options):
@@ -239,6 +259,8 @@ CASES = {
     "resets": resets,
     "no_scheduler": no_scheduler,
     "constraint": constraint,
+    "unrestrained": unrestrained,
+    "fixed_bonus": fixed_bonus,
     "feet": feet,
     "speed": sac.speed,
     "walk_pen": pen.walk_pen,

@@ -45,7 +45,7 @@ LEARN_ARGUMENTS = _SHARED | {
     "unattended": "true learns with no dead-man, given an outside pose",
 }
 _SWITCHES = ("view", "unattended")
-_BETWEEN_VALUES = {"run": ",", "set": r"[\s,]+(?=[\w.]+=)"}
+_BETWEEN_VALUES = {"run": ",", "set": r"[\s,]+(?=[\w.-]+=)"}
 
 
 def describe(command: str) -> Any:

@@ -151,6 +151,8 @@ def _check_consent(setup: Setup) -> None:
         )
     if setup.unattended and consent.position != "pose":
         raise FoalError("--unattended needs consent.position=pose, since odometry drifts")
+    if setup.out and consent.centre_m and consent.position != "pose":
+        raise FoalError("consent.centre_m is in the pose's frame: add consent.position=pose")
 
 
 @contextmanager

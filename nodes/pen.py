@@ -39,8 +39,6 @@ class PenConfig(Config):
     def _check(self) -> "PenConfig":
         if (self.centre_m is None) != (self.heading_rad is None):
             raise ValueError("give centre_m and heading_rad together")
-        if self.centre_m and self.position != "pose":
-            raise ValueError("centre_m is in the pose's frame, so it needs position: pose")
         return self
 
 
@@ -49,7 +47,7 @@ class Pen:
         assert config.area_m
         self._halves_m = [side_m / 2 for side_m in config.area_m for _ in range(2)]
         self._store, (self._anchor, frame) = store, store.recall()
-        if config.centre_m:
+        if config.centre_m and config.position == "pose":
             self._anchor, frame = Anchor(complex(*config.centre_m), config.heading_rad or 0), None
         self.locator = Locator(config.pose_timeout_s, frame) if config.position == "pose" else None
         self._lost = restarted and not self.locator  # odometry has missed a move, or started anew

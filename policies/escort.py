@@ -8,6 +8,7 @@ from foal.policies.gait import FORWARD, TURN, Gait
 from foal.policies.trim import Trim
 
 ESCORT_M_S = 0.3
+ESCORT_LIMITS = np.outer((-1, 1), (ESCORT_M_S, 0.25, 1.2))  # the lowest, and the highest
 MOST_TRIM = np.full(3, 0.5)
 
 

@@ -114,6 +114,7 @@ def _add_mattress(spec: mujoco.MjSpec) -> None:
     # With MuJoCo's default friction cone, a contact this soft would also be slippery.
     spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 100
     soft = {"type": PLANE, "size": (0, 0, 1), "priority": 9, "solimp": (0.5, 0.95, 0.15, 0.5, 2)}
+    soft["friction"] = 0.8, 0.005, 0.0001  # its priority overrides that of the feet
     _add_top(spec).add_geom(name="foal_top", material="foal_tiles", **soft)
     for leg in LEGS:
         under = _add_under(spec, f"foal_under_{leg}", (leg,))

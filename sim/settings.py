@@ -69,7 +69,7 @@ class Trouble(Config):
 class SimConfig(Config):
     mjcf: Path | None = None
     terrain: Annotated[Terrain, ANY_CASE] = "flat"
-    slope_deg: float = Field(10, ge=-25, le=25)  # of the slope, uphill ahead of the robot
+    slope_deg: float = Field(10, ge=-20, le=20)  # of the slope, uphill ahead of the robot
     walls_m: tuple[Span, Span] | None = None  # length and width, around where it starts
     delay_s: float = Field(0.01, ge=0, le=0.2)  # from the driver to the motors
     jitter_s: float = Field(0, ge=0, le=0.2)  # each delay varies by up to this, either way

@@ -15,6 +15,7 @@ from foal.policies.sac.settings import SacConfig
 from foal.policies.sac.training import Trainer
 
 FORWARD, LEFTWARD = np.eye(6)[1], np.eye(6)[2]
+NO_SIDEWAYS = "safe-walk.acting.limits.sideways_m_s=0"
 
 
 @pytest.fixture
@@ -157,7 +158,7 @@ def test_bad_weights_and_actions_are_named_and_ignored(env):
 
 @pytest.mark.parametrize("course", [(0.3, 0), (-0.3, 0), (0, 0.3)])
 def test_a_trial_without_exploration_is_walked_by_the_escort(course):
-    env = make_env(settings=["safe-walk.action_space=joints", "consent.area_m=null"])
+    env = make_env(settings=["safe-walk.action_space=joints", "consent.area_m=null", NO_SIDEWAYS])
     env.robot.wait_for_trials()
     env.robot.start_trial(Velocity(*course), 2.5, exploration=0.0)
     assert not len(env.robot.finish_trial())

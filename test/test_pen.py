@@ -114,7 +114,6 @@ def test_or_where_the_user_says():
     [
         ({"centre_m": (0, 0)}, "together"),
         ({"heading_rad": 0}, "together"),
-        ({"centre_m": (0, 0), "heading_rad": 0, "position": "odometry"}, "needs position: pose"),
     ],
 )
 def test_half_a_placing_is_refused(settings, said):
@@ -366,3 +365,8 @@ def test_feet_that_slip_for_a_while_are_no_fault_of_a_pose_that_has_agreed(floor
         floor.slip_m += 0.5 * TICK_S
         floor.run(TICK_S)
     assert bool(floor.pen.blind) == wrong
+
+
+def test_odometry_has_no_use_for_a_centre():
+    floors = Floor("odometry"), Floor("odometry", centre_m=(9, 9), heading_rad=1)
+    assert floors[0].pen._anchor == floors[1].pen._anchor

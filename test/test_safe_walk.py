@@ -94,6 +94,11 @@ def of_going_on(taught, tmp_path):
             prepare(Options(run=(copy.path,), set=(f"safe-walk.{setting}",)))
     prepare(Options(run=(copy.path,), set=("safe-walk.acting.limits.forward_m_s=0.3",)))
 
+    wider = "safe-walk.acting.limits.forward_m_s=1"
+    with pytest.raises(FoalError, match="has not practised beyond"):
+        lesson(copy.path, 1, wider)
+    lesson(tmp_path / "wider", 1, wider, from_run=copy.path)
+
     weights = read_arrays(copy.weights_path("best"))
     copy.save_weights("last", {k: x for k, x in weights.items() if k.startswith("actor")})
     with pytest.raises(FoalError, match=r"last\.safetensors: .* is missing"):
@@ -120,6 +125,11 @@ def test_plain_joint_targets_are_learned_from_through_falls(tmp_path):
         assert episode.columns["action"].shape[1] == 12
         assert episode.columns["terminal"].sum() == (episode.outcome is Outcome.FELL)
     assert trials[-1]["multiplier"] > setup.skill_config["sac"]["safety"]["multiplier"]
+
+
+def test_a_learner_that_could_never_begin_is_refused(tmp_path):
+    with pytest.raises(FoalError, match="would never learn"):
+        lesson(tmp_path, 1, "safe-walk.sac.first_steps=101", "safe-walk.sac.memory_steps=100")
 
 
 def test_a_reward_of_your_own_is_refused(tmp_path):

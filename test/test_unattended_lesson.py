@@ -28,6 +28,14 @@ def test_it_is_refused_without_a_pen_or_a_pose(tmp_path, settings, said):
         prepare(Options(skill="walk", out=tmp_path / "run", unattended=True, set=settings))
 
 
+def test_a_centre_needs_a_pose_only_to_learn(tmp_path):
+    site = "consent.area_m=[3, 3]", "consent.centre_m=[1, 1]", "consent.heading_rad=0"
+    prepare(Options(set=site))
+    prepare(Options(skill="safe-walk", out=tmp_path / "run", set=site))
+    with pytest.raises(FoalError, match="in the pose's frame"):
+        prepare(Options(skill="walk", out=tmp_path / "run", set=site))
+
+
 def simulated(tmp_path, *settings):
     settings = ("consent.area_m=[5, 5]", f"consent.warning_s={WARNING_S}", *settings)
     lesson = {"skill": "walk", "out": tmp_path / "run", "from_run": SHIPPED_RUN}

@@ -26,6 +26,8 @@ safe-walk:
     roll_rad: 0.2
     pitch_rad: 0.2
 
+  upright_reward: 0     # for each step without a fall: a fixed stand-in for the constraint
+
   gait:                 # lengths are shares of the leg's length
     frequency_hz: 3.3
     lift: 0.23

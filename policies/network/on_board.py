@@ -15,7 +15,7 @@ from foal.core.part import Inbox, Outbox, Topic
 from foal.core.protocols import RobotState, Targets
 from foal.core.values import STILL, Array, Arrays, Level, Status, Velocity
 from foal.policies.action_spaces import Legs
-from foal.policies.escort import ESCORT_M_S, Escort
+from foal.policies.escort import ESCORT_LIMITS, Escort
 from foal.policies.network.pacer import Pacer
 from foal.policies.network.reins import Ramp, Reins
 from foal.policies.network.view import View
@@ -76,7 +76,6 @@ class OnBoard:
     ) -> None:
         self._legs, self._escort, self._view, self._config = legs, escort, View(legs), config
         self._own_actor = self._actor = actor
-        self._ramp = Ramp(config.limits.rows(), config.limits.acceleration, config.step_s)
         self._trim = Trim(config.step_s, MOST_TRIM * np.abs(config.limits.rows()).min(axis=0))
         self._reins, self._rng = Reins(robot), np.random.default_rng(seed)
         self._memory = exp(-config.step_s / config.noise_memory_s) if config.noise_memory_s else 0.0
@@ -130,8 +129,6 @@ class OnBoard:
         self._idle_s = 0.0 if wanted else self._idle_s + dt_s
         self._leading &= self._may_go_on(wanted)
         if self._leading and (motion := self._pacer.watch(state, dt_s)) is not None:
-            if self._role is Role.ESCORTED:
-                command = command.within(ESCORT_M_S)
             braked = self._ramp.advance(command if wanted else STILL, state)
             self._leading = bool(wanted) or not braked
             self._act(motion)
@@ -170,8 +167,11 @@ class OnBoard:
         return self._role not in PUPILS or self._idle_s <= NEXT_TRIAL_S
 
     def _prepare(self, role: Role) -> None:
-        legs = self._escort.legs if role is Role.ESCORTED else self._legs
-        self._role, self._pacer = role, Pacer(legs, self._config.step_s, self._config.filter_hz)
+        config, escorted = self._config, role is Role.ESCORTED
+        legs = self._escort.legs if escorted else self._legs
+        limits = ESCORT_LIMITS if escorted else config.limits.rows()
+        self._role, self._pacer = role, Pacer(legs, config.step_s, config.filter_hz)
+        self._ramp = Ramp(limits, config.limits.acceleration, config.step_s)
         self._trim.reset()
         self._escort.trim.reset()
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from foal.core.config import Config
 
@@ -40,3 +40,11 @@ class SacConfig(Config):
     warm_up_updates: int = Field(0, ge=0)  # of the critics alone, before the actor follows them
     memory_steps: int = Field(200_000, ge=100, le=10_000_000)
     safety: SafetyConfig = SafetyConfig()
+
+    @model_validator(mode="after")
+    def _check(self) -> "SacConfig":
+        if self.first_steps > self.memory_steps:
+            raise ValueError("first_steps is more than memory_steps, so it would never learn")
+        if self.safety.least > self.safety.most:
+            raise ValueError("safety.least is more than safety.most")
+        return self

@@ -110,7 +110,8 @@ class SafeWalk:
             if attrgetter(key)(then) != attrgetter(key)(self.config):
                 raise FoalError(f"{NAME}.{key} cannot differ from what the run learned with")
         wider = np.abs(self.config.acting.limits.rows()) > np.abs(then.acting.limits.rows())
-        if wider.any() and not self._setup.out:
+        weights, out = self._setup.weights, self._setup.out
+        if wider.any() and weights and (not out or weights.is_relative_to(out)):
             raise FoalError(
                 f"{NAME}.acting.limits: the run has not practised beyond its own."
                 f" Widen them in foal learn {NAME} --from RUN"

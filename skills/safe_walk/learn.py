@@ -39,7 +39,10 @@ class SafeLesson(Lesson):
             except ValueError as error:
                 raise FoalError(f"{path}: {error}") from None
         for episode in self._run.episodes():
-            for row in unstack(episode.columns):
+            columns = episode.columns  # its margins may have been other ones
+            margin = task.judge(columns["next_observation"])[1]
+            margin = np.where(columns["terminal"], task.fallen_margin, margin)
+            for row in unstack(columns | {"margin": margin}):
                 self._trainer.replay.add(**row)
         self._steady, self._steps = self._agent.actor_arrays(), 0
         self._unsaved: tuple[Episode, dict[str, float]] | None = None

@@ -32,6 +32,7 @@ class SafeWalkConfig(Config):
     acting: ActingConfig
     practice: PracticeConfig
     margins: Margins
+    upright_reward: float = Field(ge=0, le=10)
     gait: TrotConfig
     joint_reach_rad: tuple[Reach, Reach, Reach]
     sac: SacConfig

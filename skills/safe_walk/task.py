@@ -88,7 +88,8 @@ class Directions:
         steps, limits = self.fields(np.atleast_2d(observations)), self._config.margins
         left_rad = limits.roll_rad - abs(steps.roll_rad), limits.pitch_rad - abs(steps.pitch_rad)
         shape = observations.shape[:-1]
-        return self.reward(steps).reshape(shape), np.minimum(*left_rad).reshape(shape)
+        reward = self.reward(steps) + self._config.upright_reward
+        return reward.reshape(shape), np.minimum(*left_rad).reshape(shape)
 
     def relabel(self, rows: Arrays, rng: np.random.Generator) -> Arrays:
         """A step is as true under any other command, and in a mirror."""

@@ -35,6 +35,14 @@ def test_every_option_is_a_launch_argument():
         assert options - {"fast"} == set(arguments)
 
 
+def test_a_launch_files_settings_are_split_at_each_key():
+    pytest.importorskip("launch.actions")
+    from foal.console.launch import command_line
+
+    words = command_line("learn", {"set": "consent.area_m=[5, 2] safe-walk.robot_minutes=1"})
+    assert words[2:] == ["--set=consent.area_m=[5, 2]", "--set=safe-walk.robot_minutes=1"]
+
+
 def test_each_namespace_minds_its_own(bench):
     bench.launch(bench.words(nodes="driver"))
     bench.launch(bench.words(namespace="lab/b", nodes="driver"))
