@@ -150,19 +150,21 @@ def _ground(seed, options, ground):
 
 
 def resets(seed, options):
-    """An hour, as 20 lessons from nothing, since it is young policies that stray and fall."""
-    plans = [
-        plan
-        for ground in GROUNDS
-        for first in [Plan(seed, (f"sim.terrain={ground}",))]
-        for plan in (
-            first,
-            replace(first, seed=seed + 10),
-            replace(first, robot="a1"),
-            replace(first, settings=(*first.settings, LOW_DAMPING)),
-        )
-    ]
+    """An hour on level ground, as 20 lessons from nothing: it is young policies that stray."""
+    plans = [plan for ground in GROUNDS if ground != "slope" for plan in _varied(seed, ground)]
+    plans += _varied(seed + 20, "flat")
     return _help_needed(list(local_map(partial(taught, options=options), plans)))
+
+
+def slope_resets(seed, options):
+    lessons = local_map(partial(taught, options=options), _varied(seed, "slope"))
+    return named("slope", _help_needed(list(lessons)))
+
+
+def _varied(seed, ground):
+    first = Plan(seed, (f"sim.terrain={ground}",))
+    loose = replace(first, settings=(*first.settings, LOW_DAMPING))
+    return [first, replace(first, seed=seed + 10), replace(first, robot="a1"), loose]
 
 
 def no_scheduler(seed, options):
@@ -222,11 +224,6 @@ def fixed_bonus(seed, options):
     return _arm("fixed_bonus", seed, options, UNCONSTRAINED, "safe-walk.upright_reward=0.3")
 
 
-def feet(seed, options):
-    plan = Plan(seed, ("safe-walk.action_space=feet",))
-    return named("feet", {"robot_minutes": minutes_to_learn(plan, options)} | scored(plan, options))
-
-
 def live(seed, options):
     """One whole run on the ROS graph, over the emulator, as a user would start it."""
     shutil.rmtree(out := options.folder / "live", ignore_errors=True)
@@ -257,11 +254,11 @@ CASES = {
     "flat": flat,
     "grounds": grounds,
     "resets": resets,
+    "slope_resets": slope_resets,
     "no_scheduler": no_scheduler,
     "constraint": constraint,
     "unrestrained": unrestrained,
     "fixed_bonus": fixed_bonus,
-    "feet": feet,
     "speed": sac.speed,
     "walk_pen": pen.walk_pen,
     "live": live,

@@ -86,7 +86,7 @@ def of_going_on(taught, tmp_path):
     assert Run(tmp_path / "child").metrics()[0]["updates"] == before[-2]["updates"]
 
     for setting, cause in {
-        "action_space=feet": "action_space cannot differ",
+        "action_space=joints": "action_space cannot differ",
         "acting.filter_hz=9": "acting.filter_hz cannot differ",
         "acting.limits.forward_m_s=1": "has not practised beyond",
     }.items():
@@ -137,7 +137,7 @@ def test_a_reward_of_your_own_is_refused(tmp_path):
         lesson(tmp_path, 1, reward="examples/rewards.py:spin")
 
 
-@pytest.mark.parametrize("space", ["stride", "feet", "joints"])
+@pytest.mark.parametrize("space", ["stride", "joints"])
 def test_a_mirrored_action_half_a_cycle_later_puts_the_legs_in_the_mirrored_pose(space, tmp_path):
     legs = SafeWalk(lesson(tmp_path, 1, f"safe-walk.action_space={space}"))._legs
     rng = np.random.default_rng(0)

@@ -1,6 +1,6 @@
 # The defaults of `foal learn safe-walk`. docs/safe-walk.md explains them.
 safe-walk:
-  action_space: stride  # or feet; or joints, which lays safe_walk_joints.yaml over this file
+  action_space: stride  # or joints, which lays safe_walk_joints.yaml over this file
   robot_minutes: 3      # of moving, get-ups and escorts included. The last trial runs out
 
   acting:
@@ -39,7 +39,7 @@ safe-walk:
       stride: [0.6, 0.22, 0.55]
       lift: 0.05
       height: 0.04
-      foot: [0.3, 0.12, 0.06]
+      foot: [0, 0, 0]   # no action here moves a single foot
 
   joint_reach_rad: [0.2, 0.4, 0.4]  # hip, thigh, calf
 

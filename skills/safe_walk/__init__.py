@@ -46,12 +46,13 @@ class SafeWalk:
     def __init__(self, setup: Setup) -> None:
         self._setup, robot = setup, setup.robot
         self.config = config = SafeWalkConfig.model_validate(setup.skill_config)
-        self._gait = GaitConfig(step_s=config.acting.step_s, **dict(config.gait))
+        trot = GaitConfig(step_s=config.acting.step_s, **dict(config.gait))
+        self._gait = Gait(robot.geometry, trot, "stride")
         self._legs: Legs
         if config.action_space == "joints":
             self._legs = JointTargets(robot, config.joint_reach_rad)
         else:
-            self._legs = SteppingPrior(Gait(robot.geometry, self._gait, config.action_space))
+            self._legs = SteppingPrior(self._gait)
 
     @staticmethod
     def defaults(overrides: Sequence[Layer]) -> list[Layer]:
@@ -73,7 +74,7 @@ class SafeWalk:
     def controller(self) -> OnBoard:
         setup = self._setup
         actor = self._actor(setup.weights) if setup.weights else None
-        escort = Escort(Gait(setup.robot.geometry, self._gait, "stride"))
+        escort = Escort(self._gait)
         return OnBoard(setup.robot, self._legs, escort, self.config.acting, actor, setup.seed)
 
     def part(self, name: str) -> Part:

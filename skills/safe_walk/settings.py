@@ -27,7 +27,7 @@ class Margins(Config):
 
 
 class SafeWalkConfig(Config):
-    action_space: Annotated[Literal["stride", "feet", "joints"], ANY_CASE]
+    action_space: Annotated[Literal["stride", "joints"], ANY_CASE]
     robot_minutes: float = Field(ge=0.1, le=1440)
     acting: ActingConfig
     practice: PracticeConfig
