@@ -182,7 +182,8 @@ def a_real_robot_learns_only_with_consent(bench: Bench) -> None:
 
 @scenario(9, Daemon.OWN, only=SIM)
 def unattended_it_warns_and_waits_for_its_pose(bench: Bench) -> None:
-    words = bench.words("consent.warning_s=2", "sim.trouble.pose_lost=true", learn=True)
+    settings = "consent.warning_s=2", "sim.trouble.pose_lost=true"
+    words = bench.words(*settings, learn=True, out=bench.folder / "unattended")  # another world
     daemon, warnings = bench.start([*words, "--unattended"]), bench.ear.all(topics.WARNING)
 
     def lose_pose() -> None:
