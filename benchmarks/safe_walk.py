@@ -35,7 +35,7 @@ CHECK_S, PATIENCE_S = 15.0, 15.0
 GROUNDS = "flat", "mattress", "doormat", "slope", "slippery"
 SOFT_GROUND_M_S = 0.3
 LOW_DAMPING = "sim.joint_damping_nm_s=0.1"  # the emulator's
-JOINTS, JOINT_SEEDS = "safe-walk.action_space=joints", 2
+JOINTS, JOINT_SEEDS = "safe-walk.action_space=joints", 4
 UNCONSTRAINED = "safe-walk.sac.safety.enabled=false"
 PACES = "forward_m_s", "backward_m_s", "left_rad_s", "right_rad_s"
 MOST_RESETS = 100
