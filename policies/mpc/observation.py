@@ -3,6 +3,7 @@
 import numpy as np
 
 from foal.core.jit import jit
+from foal.core.protocols import RobotState
 from foal.core.values import Array
 from foal.policies.gait import MIRROR_FEET
 
@@ -42,3 +43,15 @@ def observe(
     robots = len(feet_m)
     feet = (feet_m - stance_m).reshape(robots, 12), foot_speeds_m_s.reshape(robots, 12)
     return np.concatenate((roll_pitch_yaw_rad[:, :2], gyro_rad_s, velocity_m_s, *feet), axis=1)
+
+
+def observe_one(state: RobotState, stance_m: Array) -> Array:
+    """One tick of the live robot, as [1, SIZE]."""
+    return observe(
+        state.roll_pitch_yaw_rad[None],
+        state.angular_velocity_rad_s[None],
+        state.velocity_m_s[None],
+        state.foot_position_m[None],
+        state.foot_velocity_m_s[None],
+        stance_m,
+    )

@@ -12,7 +12,7 @@ from foal.core.part import Inbox, Outbox, Topic
 from foal.core.protocols import RobotState, Targets
 from foal.core.values import STILL, Array, Arrays, PlannerState, PlanRequest, Velocity
 from foal.policies.gait import Gait
-from foal.policies.mpc.observation import SIZE, observe
+from foal.policies.mpc.observation import SIZE, observe_one
 from foal.policies.mpc.reference import Reference
 from foal.policies.mpc.schedule import Schedule
 
@@ -85,14 +85,7 @@ class Playback:
     def step(self, state: RobotState, command: Velocity, now_s: float) -> Targets:
         gait = self._gait
         dt_s, self._stamp_s = min(max(now_s - self._stamp_s, 0.0), gait.step_s), now_s
-        self._seen += observe(
-            state.roll_pitch_yaw_rad[None],
-            state.angular_velocity_rad_s[None],
-            state.velocity_m_s[None],
-            state.foot_position_m[None],
-            state.foot_velocity_m_s[None],
-            gait.stance_m,
-        )[0]
+        self._seen += observe_one(state, gait.stance_m)[0]
         self._ticks += 1
         self._elapsed_s += dt_s
         if self._elapsed_s > gait.step_s - 1e-4:

@@ -7,7 +7,7 @@ import numpy as np
 from foal.core.protocols import RobotState, Targets
 from foal.core.values import Array
 from foal.policies.action_spaces import Legs
-from foal.policies.mpc.observation import SIZE, observe
+from foal.policies.mpc.observation import SIZE, observe_one
 
 
 class Pacer:
@@ -23,14 +23,7 @@ class Pacer:
 
     def watch(self, state: RobotState, dt_s: float) -> Array | None:
         """As a step ends, the mean motion over its ticks: so its velocity is the way it made."""
-        self._seen += observe(
-            state.roll_pitch_yaw_rad[None],
-            state.angular_velocity_rad_s[None],
-            state.velocity_m_s[None],
-            state.foot_position_m[None],
-            state.foot_velocity_m_s[None],
-            self._legs.stance_m,
-        )
+        self._seen += observe_one(state, self._legs.stance_m)
         self._ticks += 1
         self._elapsed_s += dt_s
         if self._elapsed_s < self._step_s - 1e-4:
