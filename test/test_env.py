@@ -113,6 +113,17 @@ def test_a_clients_action_expires(env, silent_s, leading):
     assert controller(env).moving is False
 
 
+@pytest.mark.parametrize(("after_s", "leading"), [(0.1, True), (0.14, False)])
+def test_a_learning_actor_is_not_trusted_to_brake(env, after_s, leading):
+    env.deploy(Trainer(env, SacConfig(), 0).agent.actor_arrays())
+    env.reset(seed=0)
+    env.robot.start_trial(Velocity(0.6), 0.6, exploration=1.0)
+    while controller(env).exploration is not None:
+        env.robot.link.run(0.002)
+    env.robot.link.run(after_s)
+    assert controller(env)._leading is leading
+
+
 def test_a_clients_action_moves_nothing_outside_a_trial(env):
     for _ in range(20):
         env.robot.send_action(FORWARD)
